@@ -1,0 +1,55 @@
+/* The types that a setting can have: how each is read, written back, and explained. */
+#pragma once
+
+#include "runtime/settings/scan.h"
+#include "runtime/settings/settings.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define KIB (UINT64_C(1) << 10)
+#define MIB (UINT64_C(1) << 20)
+#define GIB (UINT64_C(1) << 30)
+#define TIB (UINT64_C(1) << 40)
+
+/* What one setting narrows its type to. */
+struct value_limits {
+    uint64_t least, most;     /* Of a number, of each number in a list, or of a text's length. */
+    const struct word *words; /* Of a choice. */
+};
+
+/* Where one setting is kept, and what it may be. */
+struct value {
+    void *field;
+    struct value_limits limits;
+};
+
+/* Each `text` is a buffer of SETTING_TEXT_SIZE bytes. */
+struct value_type {
+    /* `text` is trimmed and not empty, and may be cut up. A failure may leave the field half written. */
+    enum scan_result (*parse)(const struct value *value, char *text);
+
+    /* Writes to an empty `text` what `parse` would read as the same value. */
+    void (*format)(const struct value *value, char *text);
+
+    /* Writes to an empty `text` what is allowed, as a phrase that can follow "expected". */
+    void (*describe)(const struct value *value, char *text);
+};
+
+extern const struct value_type value_count, value_size, value_power_of_two_size, value_time, value_ratio, value_cpus;
+extern const struct value_type value_switch, value_choice, value_channels, value_label, value_identifier;
+
+PRINTF_LIKE(2) static inline void value_append(char *text, const char *format, ...)
+{
+    size_t used = strlen(text);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + used, SETTING_TEXT_SIZE - used, format, arguments);
+    va_end(arguments);
+}
+
+static inline void value_format_text(const struct value *value, char *text)
+{
+    value_append(text, "%s", (const char *)value->field);
+}
