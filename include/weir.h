@@ -28,7 +28,7 @@ typedef struct weir_options weir_options_t;
 /* The caller owns it and need not initialise it. It stays in place until the operation is *over*: until a wait has
  * reported its end. From then on, whatever the status, no thread or peer touches the request or the buffer. */
 typedef struct {
-    uint64_t opaque[24];
+    uint64_t opaque[40];
 } weir_request_t;
 
 typedef enum {

@@ -1,0 +1,175 @@
+/* The one interface between the runtime and a channel.
+ *
+ * A channel reaches peers, moves small frames in place, and moves bulk as a separate operation that can be revoked. It
+ * knows nothing of tags, requests or the scheduler. No entry waits for a peer. */
+#pragma once
+
+#include "channels/config.h"
+#include "channels/doorbell.h"
+#include "runtime/base/log.h"
+#include "runtime/locks/mutex.h"
+
+#include <weir.h>
+
+enum { PRIORITIES = 2 };
+enum { FRAME_SIZE_MAX = 16 * 1024 + 32, CHANNEL_CARD_SIZE = 64, CHANNEL_INLETS_MAX = 16, CHANNEL_RINGS_MAX = 64 };
+
+/* Frames that take one route arrive in the order sent. */
+struct route {
+    int peer;
+    uint16_t lane;
+    uint8_t priority; /* weir_priority_t */
+};
+
+/* ---- Frames ---- */
+
+struct frame {
+    const void *body; /* Aligned to 8 bytes. */
+    uint32_t size;
+    uint8_t label; /* The runtime's; never 0. */
+    struct route route;
+};
+
+/* The sending end of one route. One thread at a time uses it. */
+struct outlet {
+    /* Room for a frame, aligned to 8 bytes. NULL if there is none now; the lane's doorbell rings when there may be. */
+    void *(*reserve)(struct outlet *outlet, size_t size);
+    /* Sends what was just reserved, and sees to it that the peer wakes. From here the frame outlives this process. */
+    void (*commit)(struct outlet *outlet, uint8_t label, size_t size);
+    void (*close)(struct outlet *outlet);
+};
+
+/* A source of frames: shared by all routes of one priority, or a ring that carries a single route. One thread at a
+ * time takes frames. It stays valid until the channel closes. */
+struct inlet {
+    /* Any thread, without writing. It may err towards true. */
+    bool (*is_ready)(const struct inlet *inlet);
+    /* The oldest frame, in place; false if there is none. */
+    bool (*peek)(struct inlet *inlet, struct frame *frame);
+    /* Drops the frame just peeked. */
+    void (*release)(struct inlet *inlet);
+    /* Shared inlets: how many frames must be taken to have all that have arrived by now. */
+    size_t (*count)(struct inlet *inlet);
+    /* Rings, from any thread; returns the old state. While a ring is watched, its sender neither fences nor rings the
+     * doorbell. After the watch ends, the host's heavy barrier makes visible all that was sent without ringing. */
+    bool (*set_watched)(struct inlet *inlet, bool watched);
+    weir_priority_t priority;
+};
+
+/* ---- Bulk ---- */
+
+/* Names a ring or an exposed buffer to the peer. All zero names nothing. */
+struct ticket {
+    uint64_t index, generation;
+};
+
+/* One end of a large payload's way. The runtime owns it, and one thread at a time uses it. */
+struct passage {
+    struct route route;
+    bool is_sender;
+    bool is_crowded; /* A hint: other passages wait behind this one. */
+    bool is_indirect; /* The channel's: direct copy has failed for this buffer. */
+    char *buffer;
+    size_t length;
+    void *state; /* The channel's. */
+};
+
+enum passage_state {
+    PASSAGE_OPEN,    /* If nothing moved, the rest is up to the peer. */
+    PASSAGE_FULL,    /* It has more to send once the peer makes room. */
+    PASSAGE_FENCING, /* Revoked, but the peer may yet touch the buffer. No doorbell will tell when that ends. */
+    PASSAGE_DONE,    /* Every byte is in the receiver's buffer. Both ends see this, or neither does. */
+    PASSAGE_REVOKED, /* By either end. Nobody touches the buffer any more. */
+};
+
+/* ---- The runtime, as a channel sees it ---- */
+
+/* A descriptor that the event thread watches for reading. */
+struct watch {
+    int fd;
+    void (*on_ready)(struct watch *watch);
+};
+
+struct channel_host {
+    int rank, size;
+    size_t frame_size; /* The longest frame that this process sends. */
+    const struct channel_config *config;
+    const struct log *log;
+    struct lock_domain *locks;
+    struct heavy_barrier *barrier; /* Across processes. */
+    /* A channel whose peers ring these directly points this at its own memory when it opens. */
+    struct doorbells *doorbells;
+
+    /* While opening, or on the event thread. */
+    weir_status_t (*watch)(struct channel_host *host, struct watch *watch);
+    void (*unwatch)(struct channel_host *host, struct watch *watch);
+    void (*peer_up)(struct channel_host *host, int peer);
+    /* Event thread. Frames that have arrived are still delivered. Once it returns, no outlet or ring of that peer is
+     * open, and no new passage begins. */
+    void (*peer_down)(struct channel_host *host, int peer, const char *reason);
+    /* Any thread, any lock: something that the peer wrote makes no sense. Leads to `drop`. */
+    void (*peer_fault)(struct channel_host *host, int peer, const char *reason);
+
+    /* From an outlet, for frames that never leave the process: borrow room for one, then hand it straight back. */
+    void *(*lend_frame)(struct channel_host *host, struct route route, size_t size);
+    void (*deliver_frame)(struct channel_host *host, const struct frame *frame);
+};
+
+/* ---- A channel ---- */
+
+/* How to reach one process by one channel; all zero if there is no way. Exchanged when the job assembles. */
+struct card {
+    char bytes[CHANNEL_CARD_SIZE];
+};
+
+struct channel {
+    const struct channel_ops *ops;
+    struct card card;
+    unsigned inlet_count;
+    struct inlet *inlets[CHANNEL_INLETS_MAX];
+};
+
+struct channel_ops {
+    /* Whether it could work on this host; `detail` says how, or why not. */
+    bool (*probe)(const struct channel_config *config, char *detail, size_t capacity);
+    /* Gives NULL with WEIR_OK if this job has no use for it. On failure, nothing is held. */
+    weir_status_t (*open)(struct channel_host *host, struct channel **channel);
+    /* After the runtime's threads have ended. WEIR_OK if every committed frame reached its peer, or the peer closed. */
+    weir_status_t (*close)(struct channel *channel, int64_t deadline);
+
+    bool (*reaches)(const struct channel *channel, int peer, const struct card *card);
+    /* Event thread; leads to peer_up or peer_down. Harmless if the peer has made contact first. NULL if none is needed. */
+    void (*connect)(struct channel *channel, int peer, const struct card *card);
+    /* Event thread: gives up on a peer, tells it so, and calls peer_down. */
+    void (*drop)(struct channel *channel, int peer, const char *reason);
+    /* For a peer that is up: the path, in words. */
+    void (*describe)(const struct channel *channel, int peer, char *text, size_t capacity);
+    /* Optional; each scheduler turn. Takes back all the buffers that peers have returned. */
+    void (*reclaim)(struct channel *channel);
+
+    /* For a peer that is up. NULL without memory. */
+    struct outlet *(*open_outlet)(struct channel *channel, struct route route);
+
+    /* Optional. The receiver sets a ring aside, or gets NULL if all are in use; its ticket lets the peer send there. */
+    struct inlet *(*open_ring)(struct channel *channel, struct route route, struct ticket *ticket);
+    struct outlet *(*join_ring)(struct channel *channel, struct route route, struct ticket ticket);
+    /* Once its sender has left it or is down. */
+    void (*close_ring)(struct channel *channel, struct inlet *ring);
+
+    /* The sender exposes its buffer. False if the channel has no room now; no doorbell tells when it has. Room is
+     * kept for those that `is_matched`, so that waiting offers cannot block them. */
+    bool (*offer)(struct channel *channel, struct passage *passage, bool is_matched, struct ticket *ticket);
+    /* The receiver asks for the first passage->length bytes. False if the sender has revoked the offer. */
+    bool (*accept)(struct channel *channel, struct passage *passage, struct ticket ticket);
+    /* The receiver revokes an offer without accepting it. */
+    void (*decline)(struct channel *channel, struct route route, struct ticket ticket);
+    /* Moves at most about `budget` bytes, which may be 0, and gives this end's share of the bytes delivered. The
+     * lane's doorbell rings when the peer changes what this would do. */
+    enum passage_state (*advance)(struct channel *channel, struct passage *passage, size_t budget, size_t *moved);
+    /* Unless it is done. `advance` then tells when it is over. */
+    void (*revoke)(struct channel *channel, struct passage *passage);
+    /* After PASSAGE_DONE or PASSAGE_REVOKED. */
+    void (*finish)(struct channel *channel, struct passage *passage);
+};
+
+extern const struct channel_ops self_channel_ops, sm_channel_ops;
