@@ -6,6 +6,7 @@ project(weir VERSION ${version} DESCRIPTION "A communication runtime for threade
 
 option(WEIR_BUILD_TOOLS "Build the weir command and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_BUILD_TESTS "Build the tests" OFF)
+option(WEIR_UNITY_BUILD "Compile the library as one file. Off is for analysers: the archive is then unusable" ON)
 option(WEIR_WERROR "Treat warnings as errors" OFF)
 set(WEIR_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
 
@@ -14,6 +15,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_definitions(_GNU_SOURCE)
 if(WEIR_SANITIZE)
   add_compile_options(-fsanitize=${WEIR_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -4,13 +4,13 @@ add_library(weir_objects OBJECT ${library_sources})
 target_include_directories(weir_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(weir_objects SYSTEM PUBLIC ${ck_INCLUDE_DIRS})
 target_link_libraries(weir_objects PUBLIC Threads::Threads PkgConfig::hwloc PRIVATE weir_strict)
-target_compile_options(weir_objects PRIVATE -fno-strict-aliasing -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+target_compile_options(weir_objects PUBLIC -fno-strict-aliasing PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 target_compile_definitions(weir_objects PUBLIC
   WEIR_CHECKED_BUILD=$<OR:$<CONFIG:Debug>,$<BOOL:${WEIR_SANITIZE}>>)
 
 # One translation unit: calls inline across files, and the archive can hide every internal name.
 set_target_properties(weir_objects PROPERTIES
-  POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden UNITY_BUILD ${WEIR_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
 
 add_library(weir SHARED $<TARGET_OBJECTS:weir_objects>)
 set_target_properties(weir PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
