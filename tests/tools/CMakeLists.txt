@@ -1,11 +1,2 @@
-# The `weir` command, tested from the shell. Each test_* function of each script is one test.
-file(GLOB scripts CONFIGURE_DEPENDS *_test.sh)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scripts})
-foreach(script ${scripts})
-  cmake_path(GET script STEM suite)
-  file(STRINGS ${script} definitions REGEX "^test_[a-z0-9_]+\\(\\)")
-  foreach(definition ${definitions})
-    string(REGEX REPLACE "^test_([a-z0-9_]+).*" "\\1" behavior "${definition}")
-    add_test(NAME ${suite}.${behavior} COMMAND ${script} $<TARGET_FILE:weir_tool> ${behavior})
-  endforeach()
-endforeach()
+# The `weir` command, tested from the shell.
+add_shell_tests()

@@ -1,22 +1,12 @@
 #!/usr/bin/env bash
 # `weir info`, and the command's own options.
 # shellcheck source-path=SCRIPTDIR
-source "$(dirname "$0")/harness.sh"
-
-reference=$(realpath "$(dirname "$0")/../../docs/settings.md")
-
-expect_line() {
-    grep -qE -- "^ *$1\$" out || fail "no line matches '$1'"
-}
-
-expect_json() {
-    expect_equal "$(jq -r "$1" out)" "$2"
-}
+source "$(dirname "$0")/../harness.sh"
 
 test_the_command_explains_itself() {
     expect_status 0 weir --version
     expect_line 'weir [0-9]+\.[0-9]+\.[0-9]+'
-    for command in '' run info; do
+    for command in '' run info perf; do
         expect_status 0 weir ${command:+"$command"} --help
         expect_text out "Usage: weir $command"
     done
@@ -77,7 +67,7 @@ test_the_launched_ranks_form_a_job() {
 
 test_the_settings_reference_is_current() {
     expect_status 0 env WEIR_POLL_BUDGET=7 weir info --markdown
-    diff "$reference" out || fail "run: weir info --markdown > docs/settings.md"
+    diff "$project/docs/settings.md" out || fail "run: weir info --markdown > docs/settings.md"
 }
 
 run_test "$@"

@@ -2,7 +2,7 @@
 # `weir run`, with shell commands as its ranks.
 # shellcheck disable=SC2016 # The ranks expand what is in single quotes.
 # shellcheck source-path=SCRIPTDIR
-source "$(dirname "$0")/harness.sh"
+source "$(dirname "$0")/../harness.sh"
 
 # Writes a process id to NAME.pid in one step, so that the file's presence means that the process is ready.
 announce() {

@@ -1,6 +1,9 @@
 # shellcheck shell=bash
-# What the command's test scripts share. Each is run as `SCRIPT PATH_OF_WEIR BEHAVIOR`, in a directory of its own.
+# What the test scripts share. Each is run as `SCRIPT PATH_OF_WEIR BEHAVIOR`, in a directory of its own.
 set -euo pipefail
+
+# shellcheck disable=SC2034 # The scripts use it.
+project=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 
 fail() {
     echo "FAILED: $*" >&2
@@ -22,6 +25,14 @@ expect_equal() {
 
 expect_text() {
     grep -qF -- "$2" "$1" || fail "$1 lacks '$2'"
+}
+
+expect_line() {
+    grep -qE -- "^ *$1\$" out || fail "no line matches '$1'"
+}
+
+expect_json() {
+    expect_equal "$(jq -r "$1" out)" "$2"
 }
 
 # Polls until the command succeeds. Ranks use it too.
