@@ -6,7 +6,7 @@
 static void check(weir_status_t status)
 {
     if (status == WEIR_OK) return;
-    fprintf(stderr, "hello: %s\n", weir_strerror(status));
+    fprintf(stderr, "hello: %s. %s\n", weir_strerror(status), weir_last_error());
     exit(1);
 }
 

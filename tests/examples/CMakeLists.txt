@@ -1,0 +1,2 @@
+# The examples, run as a user would.
+add_shell_tests()
