@@ -67,7 +67,7 @@ struct ticket {
 struct passage {
     struct route route;
     bool is_sender;
-    bool is_crowded; /* A hint: other passages wait behind this one. */
+    bool is_crowded;  /* A hint: other passages wait behind this one. */
     bool is_indirect; /* The channel's: direct copy has failed for this buffer. */
     char *buffer;
     size_t length;
@@ -138,7 +138,8 @@ struct channel_ops {
     weir_status_t (*close)(struct channel *channel, int64_t deadline);
 
     bool (*reaches)(const struct channel *channel, int peer, const struct card *card);
-    /* Event thread; leads to peer_up or peer_down. Harmless if the peer has made contact first. NULL if none is needed. */
+    /* Event thread; leads to peer_up or peer_down. Harmless if the peer has made contact first. NULL if none is needed.
+     */
     void (*connect)(struct channel *channel, int peer, const struct card *card);
     /* Event thread: gives up on a peer, tells it so, and calls peer_down. */
     void (*drop)(struct channel *channel, int peer, const char *reason);

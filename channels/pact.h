@@ -50,7 +50,8 @@ static inline bool pact_settle(struct pact *pact, uint64_t bytes)
 static inline void pact_revoke(struct pact *pact)
 {
     uint64_t word = atomic_load(&pact->word);
-    while (!pact_word_is_done(word) && !atomic_compare_exchange_weak(&pact->word, &word, word | PACT_REVOKED)) {}
+    while (!pact_word_is_done(word) && !atomic_compare_exchange_weak(&pact->word, &word, word | PACT_REVOKED)) {
+    }
 }
 
 /* PASSAGE_OPEN, PASSAGE_DONE or PASSAGE_REVOKED. */

@@ -74,7 +74,8 @@ static inline bool ring_asks_for_room(struct ring_cursor *writer, uint64_t end)
 static ALWAYS_INLINE void *ring_reserve(struct ring_cursor *writer, size_t size)
 {
     uint64_t position = ring_position(writer), end = ring_record_end(writer, position, size);
-    if (unlikely(end >= writer->limit) && !ring_finds_room(writer, end) && !ring_asks_for_room(writer, end)) return NULL;
+    if (unlikely(end >= writer->limit) && !ring_finds_room(writer, end) && !ring_asks_for_room(writer, end))
+        return NULL;
     return (char *)ring_header_at(writer, position) + RING_HEADER;
 }
 
@@ -115,5 +116,6 @@ static ALWAYS_INLINE bool ring_release(struct ring_cursor *reader)
     atomic_store_explicit(&ring->consumed, end, memory_order_release);
     if (likely((start ^ end) < reader->capacity / 4)) return false;
     full_barrier();
-    return atomic_load_explicit(&ring->writer_waits, memory_order_relaxed) && atomic_exchange(&ring->writer_waits, false);
+    return atomic_load_explicit(&ring->writer_waits, memory_order_relaxed) &&
+           atomic_exchange(&ring->writer_waits, false);
 }

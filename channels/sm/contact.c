@@ -17,8 +17,8 @@
 enum { SM_PROTOCOL = 1, RANK_UNKNOWN = -1 };
 enum greeting_kind { SAY_HELLO = 1, SAY_READY, SAY_GOODBYE, SAY_SEVERED };
 enum contact_state {
-    CONTACT_REDIAL,   /* The peer's backlog was full. */
-    CONTACT_DIALED,   /* Awaits HELLO, as does the next. */
+    CONTACT_REDIAL, /* The peer's backlog was full. */
+    CONTACT_DIALED, /* Awaits HELLO, as does the next. */
     CONTACT_ACCEPTED,
     CONTACT_ANSWERED, /* Awaits READY. */
     CONTACT_UP,
@@ -60,8 +60,8 @@ static struct contact *contact_create(struct sm *sm, int rank)
 {
     struct contact *contact = malloc(sizeof *contact);
     if (!contact) return NULL;
-    *contact = (struct contact){
-        .sm = sm, .socket = {-1, contact_on_socket}, .process = {-1, contact_on_death}, .rank = rank};
+    *contact =
+        (struct contact){.sm = sm, .socket = {-1, contact_on_socket}, .process = {-1, contact_on_death}, .rank = rank};
     list_append(&sm->contacts->all, &contact->link);
     return contact;
 }
@@ -298,7 +298,7 @@ static void contacts_on_timer(struct watch *watch)
     if (read(watch->fd, &expirations, sizeof expirations) < 0) return;
     if (!contacts->is_listening) contacts->is_listening = host->watch(host, &contacts->listener) == WEIR_OK;
     if (!contacts->is_listening) contacts_retry_soon(contacts);
-    list_for_each (link, &contacts->all) {
+    list_for_each(link, &contacts->all) {
         struct contact *contact = container_of(link, struct contact, link);
         if (contact->state == CONTACT_REDIAL) contact_dial(contact);
     }
@@ -364,7 +364,7 @@ void contacts_close(struct sm *sm)
         close(contacts->listener.fd);
     }
     if (contacts->timer.fd >= 0) close(contacts->timer.fd);
-    list_for_each (link, &contacts->all) {
+    list_for_each(link, &contacts->all) {
         struct contact *contact = container_of(link, struct contact, link);
         if (contact->socket.fd >= 0) contact_say(contact, SAY_GOODBYE);
         contact_destroy(contact);

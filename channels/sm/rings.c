@@ -28,7 +28,8 @@ static void ring_outlet_commit(struct outlet *outlet, uint8_t label, size_t size
         sm_announce(way->peer, way->lane);
 }
 
-/* A ring that is recalled has its last frames vouched for by the cell that says so, which the reader takes after them. */
+/* A ring that is recalled has its last frames vouched for by the cell that says so, which the reader takes after them.
+ */
 static void ring_outlet_close(struct outlet *outlet)
 {
     struct ring_outlet *way = ring_outlet_of(outlet);

@@ -16,12 +16,12 @@ struct copy_costs {
 struct sm_peer {
     struct segment segment;
     int rank;
-    pid_t pid;                             /* 0 if its process ids are not ours. */
-    atomic_bool can_attach[PASSAGE_ENDS];  /* Whether we may copy directly, as that end. */
-    atomic_bool has_left;                  /* It will never again touch our memory. */
-    atomic_bool missed_frames;             /* Set when a way to it closes with frames unread. */
-    bool has_closed;                       /* It said goodbye. Event thread. */
-    atomic_bool is_severed;                /* One side gave up on the other, and both may be alive. */
+    pid_t pid;                            /* 0 if its process ids are not ours. */
+    atomic_bool can_attach[PASSAGE_ENDS]; /* Whether we may copy directly, as that end. */
+    atomic_bool has_left;                 /* It will never again touch our memory. */
+    atomic_bool missed_frames;            /* Set when a way to it closes with frames unread. */
+    bool has_closed;                      /* It said goodbye. Event thread. */
+    atomic_bool is_severed;               /* One side gave up on the other, and both may be alive. */
     struct share cells[CELL_SIZES][PRIORITIES], slots[PRIORITIES], chunks[PRIORITIES];
     CACHE_ALIGNED struct copy_costs costs[COST_BANDS];
 };

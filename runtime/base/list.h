@@ -8,7 +8,7 @@ struct link {
 };
 
 /* The body may remove `item`. */
-#define list_for_each(item, head) \
+#define list_for_each(item, head)                                                         \
     for (struct link *item = (head)->next, *item##_next = (item)->next; (item) != (head); \
          (item) = item##_next, item##_next = (item)->next)
 

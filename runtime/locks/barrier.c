@@ -15,8 +15,8 @@ static bool membarrier_succeeds(int command)
 
 void heavy_barrier_init(struct heavy_barrier *barrier, enum barrier_reach reach, bool wanted)
 {
-    int command = reach == BARRIER_THREADS ? MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED
-                                           : MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED;
+    int command =
+        reach == BARRIER_THREADS ? MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED : MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED;
     barrier->reach = reach;
     atomic_init(&barrier->works, wanted && membarrier_succeeds(command));
 }
@@ -31,5 +31,6 @@ void heavy_barrier(struct heavy_barrier *barrier)
      * other processors' store buffers, which drain in well under a microsecond. */
     atomic_store(&barrier->works, false);
     struct timespec left = timespec_of(10 * MILLISECOND);
-    while (nanosleep(&left, &left) != 0 && errno == EINTR) {}
+    while (nanosleep(&left, &left) != 0 && errno == EINTR) {
+    }
 }

@@ -64,7 +64,8 @@ static uint32_t kinds_under(const struct lock_checker *checker, unsigned kind)
     return found;
 }
 
-static void learn_order(struct lock_checker *checker, const struct lock_record *outer, unsigned inner, const char *place)
+static void learn_order(struct lock_checker *checker, const struct lock_record *outer, unsigned inner,
+                        const char *place)
 {
     if (checker->taken_under[outer->kind] >> inner & 1) return;
     const char *const *names = checker->names;

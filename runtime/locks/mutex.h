@@ -71,3 +71,20 @@ static inline void mutex_unlock_at(struct mutex *mutex, const char *place) RELEA
     if (unlikely(mutex->record.observed)) lock_record_release(&mutex->record, place);
     lock_word_release(&mutex->word);
 }
+
+/* For a mutex that guards fields; see LOCK_ROLE. */
+#define mutex_lock_as(mutex, role) mutex_lock_as_at(mutex, &(role), HERE)
+#define mutex_unlock_as(mutex, role) mutex_unlock_as_at(mutex, &(role), HERE)
+
+static inline void mutex_lock_as_at(struct mutex *mutex, const struct lock_role *role, const char *place) ACQUIRES(role)
+{
+    (void)role;
+    mutex_lock_at(mutex, place);
+}
+
+static inline void mutex_unlock_as_at(struct mutex *mutex, const struct lock_role *role, const char *place)
+    RELEASES(role)
+{
+    (void)role;
+    mutex_unlock_at(mutex, place);
+}

@@ -34,7 +34,8 @@ static inline void tsan_release(const void *address)
     if (tsan_is_present()) __tsan_release((void *)address);
 }
 
-/* For an edge made of C11 atomics. An instrumented build leaves it unsaid, so that the atomics themselves are judged. */
+/* For an edge made of C11 atomics. An instrumented build leaves it unsaid, so that the atomics themselves are judged.
+ */
 static inline void tsan_mirror_acquire(const void *address)
 {
     if (!TSAN_SEES_WEIR) tsan_acquire(address);

@@ -1,0 +1,158 @@
+/* The calls that start and cancel operations. */
+#include "runtime/base/error.h"
+#include "runtime/progress/scheduler.h"
+#include "runtime/progress/wait.h"
+#include "runtime/protocol/abort.h"
+#include "runtime/protocol/receive.h"
+#include "runtime/protocol/send.h"
+
+const char message_edges[256];
+
+/* A thread that only sends still polls, for its credit and its share of the turns. */
+enum { SENDS_BETWEEN_POLLS = 256 };
+
+static ALWAYS_INLINE bool send_is_valid(const struct weir_lane *lane, int peer, uint64_t tag, const void *data,
+                                        size_t length)
+{
+    return likely(lane && (unsigned)peer < lane->job_size && tag != WEIR_ANY_TAG && (data || !length) &&
+                  length <= WEIR_MAX_LENGTH);
+}
+
+static ALWAYS_INLINE bool receive_is_valid(const struct weir_lane *lane, int peer, const void *buffer, size_t capacity)
+{
+    return likely(lane && (unsigned)peer + 1 <= lane->job_size && (buffer || !capacity));
+}
+
+static COLD weir_status_t explain_invalid(const struct weir_lane *lane, int peer, bool is_receive, const void *buffer,
+                                          size_t length)
+{
+    if (!lane) return error_set(WEIR_ERR_INVALID, "the lane is NULL");
+    if (!buffer && length) return error_set(WEIR_ERR_INVALID, "the buffer is NULL, but its size is %zu", length);
+    if (peer == WEIR_ANY_PEER && !is_receive) return error_set(WEIR_ERR_INVALID, "WEIR_ANY_PEER is only for receives");
+    if ((unsigned)peer >= lane->job_size)
+        return error_set(WEIR_ERR_INVALID, "there is no peer %d: the job's ranks are 0 to %u", peer,
+                         lane->job_size - 1);
+    if (length > WEIR_MAX_LENGTH)
+        return error_set(WEIR_ERR_INVALID, "a message of %zu bytes is longer than WEIR_MAX_LENGTH", length);
+    return error_set(WEIR_ERR_INVALID, "WEIR_ANY_TAG is only for receives");
+}
+
+/* Why a stream cannot be used. */
+static COLD weir_status_t explain_stream(struct weir_lane *lane, const struct stream *stream, int peer)
+{
+    if (!stream) return error_set(WEIR_ERR_NO_MEMORY, "no memory to reach peer %d on lane %u", peer, lane->id);
+    char reason[ERROR_TEXT_SIZE];
+    return error_set(weir_peer_status(lane->weir, peer, reason, sizeof reason), "%s", reason);
+}
+
+static weir_status_t refuse(struct request *request, weir_status_t status)
+{
+    if (request->is_receive) request->length = 0;
+    request_settle(request, status);
+    return status;
+}
+
+static NOINLINE weir_status_t send_queue(struct weir_lane *lane, struct stream *stream, const void *data,
+                                         struct request *send) REQUIRES(LANE_LOCK)
+{
+    if (!stream || stream->is_lost) return refuse(send, explain_stream(lane, stream, send->posting.candidate.peer));
+    request_begin(send, lane, SEND_QUEUED);
+    send->buffer = (char *)data;
+    send->stream = stream;
+    list_append(&stream->backlog, request_link(send));
+    stream_flush(lane, stream);
+    return WEIR_OK;
+}
+
+static ALWAYS_INLINE weir_status_t post_send(struct weir_lane *lane, int peer, uint64_t tag, const void *data,
+                                             size_t length, struct request *send)
+{
+    send->is_receive = false;
+    request_describe(send, peer, tag, length);
+    if (!send_is_valid(lane, peer, tag, data, length))
+        return refuse(send, explain_invalid(lane, peer, false, data, length));
+    tsan_release(message_edge(tag));
+
+    weir_status_t status = WEIR_OK;
+    lane_lock(lane);
+    uint32_t beats = pulse_beat(&lane->pulse);
+    struct stream *stream = stream_to(lane, peer);
+    if (likely(stream && send_express(lane, stream, tag, data, length)))
+        atomic_store_explicit(&send->status, WEIR_OK, memory_order_release);
+    else
+        status = send_queue(lane, stream, data, send);
+    lane_unlock(lane);
+    if (unlikely(beats % SENDS_BETWEEN_POLLS == 0)) scheduler_poll_in_passing(lane);
+    return status;
+}
+
+static ALWAYS_INLINE weir_status_t post_receive(struct weir_lane *lane, int peer, uint64_t tag, void *buffer,
+                                                size_t capacity, struct request *receive)
+{
+    receive->is_receive = true;
+    if (!receive_is_valid(lane, peer, buffer, capacity)) {
+        request_describe(receive, peer, tag, 0);
+        return refuse(receive, explain_invalid(lane, peer, true, buffer, capacity));
+    }
+    request_begin(receive, lane, RECEIVE_POSTED);
+    receive->buffer = buffer;
+    receive->length = capacity;
+
+    weir_status_t status = WEIR_OK;
+    lane_lock(lane);
+    pulse_beat(&lane->pulse);
+    postings_prepare(&lane->postings, &receive->posting, peer, tag);
+    if (likely(list_is_empty(&lane->arrivals.list)) || !receive_seeks_message(lane, receive)) {
+        struct stream *stream = peer == WEIR_ANY_PEER ? NULL : stream_to(lane, peer);
+        if (likely(peer == WEIR_ANY_PEER || (stream && !stream->is_lost)))
+            postings_add(&lane->postings, &receive->posting);
+        else
+            status = refuse(receive, explain_stream(lane, stream, peer));
+    }
+    lane_unlock(lane);
+    return status;
+}
+
+weir_status_t weir_isend(weir_lane_t *lane, int peer, uint64_t tag, const void *data, size_t length,
+                         weir_request_t *request)
+{
+    if (unlikely(!request)) return error_set(WEIR_ERR_INVALID, "the request is NULL");
+    return post_send(lane, peer, tag, data, length, request_of(request));
+}
+
+weir_status_t weir_irecv(weir_lane_t *lane, int peer, uint64_t tag, void *buffer, size_t capacity,
+                         weir_request_t *request)
+{
+    if (unlikely(!request)) return error_set(WEIR_ERR_INVALID, "the request is NULL");
+    return post_receive(lane, peer, tag, buffer, capacity, request_of(request));
+}
+
+weir_status_t weir_send(weir_lane_t *lane, int peer, uint64_t tag, const void *data, size_t length)
+{
+    struct request send;
+    post_send(lane, peer, tag, data, length, &send);
+    return wait_and_report(&send, WEIR_FOREVER, NULL);
+}
+
+weir_status_t weir_recv(weir_lane_t *lane, int peer, uint64_t tag, void *buffer, size_t capacity, weir_result_t *result)
+{
+    struct request receive;
+    post_receive(lane, peer, tag, buffer, capacity, &receive);
+    return wait_and_report(&receive, WEIR_FOREVER, result);
+}
+
+weir_status_t weir_cancel(weir_request_t *public_request)
+{
+    if (!public_request) return error_set(WEIR_ERR_INVALID, "the request is NULL");
+    struct request *request = request_of(public_request);
+    if (request_is_over(request)) return WEIR_OK;
+    struct weir_lane *lane = request->lane;
+    lane_visit(lane);
+    if (!request_is_over(request)) {
+        struct stream *stream = request->is_receive ? NULL : request->stream;
+        abort_request(lane, request, WEIR_ERR_CANCELED, CANCEL_GRACE);
+        if (stream) stream_flush(lane, stream);
+    }
+    lane_unlock(lane);
+    return WEIR_OK;
+}

@@ -1,0 +1,24 @@
+/* The weighted scheduler: which source of work a thread serves next. The caller holds no lock. */
+#pragma once
+
+#include "runtime/lane.h"
+
+/* A waiter's turn: the lane's chores, and on each rail the class that is due among the lane's own rings and the shared
+ * sources. It stops reading rings once `goal` (may be NULL) is over. */
+enum outlook scheduler_serve_lane(struct weir_lane *lane, const struct request *goal);
+
+/* One turn on each rail and one for the enlisted lanes, for the lanes that nobody attends. `own` may be NULL. */
+enum outlook scheduler_round(struct weir *weir, const struct weir_lane *own);
+/* The same, if it is time that a waiter took its share. */
+enum outlook scheduler_round_if_due(struct weir_lane *own, int64_t now);
+
+/* One slice on each rail. With `own` NULL, it leaves large messages to application threads that are moving them. */
+enum outlook scheduler_move_bulk(struct weir *weir, struct weir_lane *own);
+
+NOINLINE void scheduler_poll_in_passing(struct weir_lane *lane);
+
+/* Passes every frame that has reached the rail's shared sources to its lane. */
+void scheduler_empty_sources(struct weir *weir, struct rail *rail);
+
+/* Changes whenever frames have come. */
+uint32_t scheduler_activity(const struct weir *weir);

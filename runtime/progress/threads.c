@@ -1,0 +1,101 @@
+/* The loop of a progress thread, and of an application thread that lends a hand. */
+#include "runtime/progress/threads.h"
+
+#include "runtime/progress/pace.h"
+#include "runtime/progress/ring_watch.h"
+#include "runtime/progress/scheduler.h"
+#include "runtime/progress/spawn.h"
+
+static enum outlook helper_look(struct weir *weir)
+{
+    return outlook_join(scheduler_round(weir, NULL), scheduler_move_bulk(weir, NULL));
+}
+
+/* Sleeps until the progress bell rings, unless a last look finds work. */
+static enum outlook helper_sleep(struct weir *weir, int64_t deadline)
+{
+    struct doorbell *bell = &weir->host.doorbells->progress;
+    uint32_t armed = doorbell_arm(bell);
+    ring_watches_end(weir, NULL);
+    enum outlook outlook = helper_look(weir);
+    if (outlook != OUTLOOK_WORKED && !runtime_is_closing(weir))
+        doorbell_sleep(bell, armed, outlook == OUTLOOK_LATER ? nap_deadline(deadline) : deadline);
+    return outlook;
+}
+
+/* While application threads do the work, it naps deaf to its bell, so that nobody pays to wake it. */
+static void *progress_thread_run(void *argument)
+{
+    struct weir *weir = argument;
+    struct pace pace = {.patience = weir->settings.progress_spin};
+    bool is_needed = false, was_woken = false;
+    uint32_t last_activity = 0;
+    while (!runtime_is_closing(weir)) {
+        enum outlook outlook = helper_look(weir);
+        if (outlook == OUTLOOK_WORKED) {
+            is_needed = true;
+            pace_note_work(&pace);
+            continue;
+        }
+        if ((is_needed || pace.patience < 0) && pace_linger(&pace, clock_now())) continue;
+
+        uint32_t activity = scheduler_activity(weir);
+        if (!is_needed && (was_woken || outlook == OUTLOOK_LATER || activity != last_activity)) {
+            futex_wait(&weir->is_closing, false, nap_deadline(NEVER), FUTEX_IN_PROCESS);
+            was_woken = false;
+        } else {
+            is_needed = helper_sleep(weir, NEVER) == OUTLOOK_WORKED;
+            was_woken = true;
+        }
+        last_activity = activity;
+    }
+    return NULL;
+}
+
+weir_status_t progress_threads_start(struct weir *weir)
+{
+    struct progress_threads *progress = &weir->progress;
+    weir_status_t status = WEIR_OK;
+    mutex_lock_as(&progress->lock, THREADS_LOCK);
+    while (progress->count < weir->settings.progress_threads && !runtime_is_closing(weir)) {
+        pthread_t *thread = &progress->threads[progress->count];
+        status = spawn_thread(thread, "weir-progress", progress_thread_run, weir);
+        if (status != WEIR_OK) break;
+        placement_place_progress(&progress->placement, *thread, progress->count++, &weir->settings.log);
+    }
+    mutex_unlock_as(&progress->lock, THREADS_LOCK);
+    return status;
+}
+
+void progress_threads_stop(struct weir *weir)
+{
+    struct progress_threads *progress = &weir->progress;
+    futex_wake(&weir->is_closing, INT_MAX, FUTEX_IN_PROCESS);
+    runtime_announce(weir);
+    mutex_lock_as(&progress->lock, THREADS_LOCK);
+    while (progress->count) pthread_join(progress->threads[--progress->count], NULL);
+    mutex_unlock_as(&progress->lock, THREADS_LOCK);
+}
+
+static weir_status_t lend_a_hand(struct weir *weir, int64_t timeout)
+{
+    if (timeout == 0) return helper_look(weir) == OUTLOOK_WORKED ? WEIR_OK : WEIR_ERR_TIMEOUT;
+    struct pace pace = {.patience = weir->settings.wait_spin};
+    int64_t deadline = deadline_after(clock_now(), timeout);
+    while (helper_look(weir) != OUTLOOK_WORKED) {
+        int64_t now = clock_now();
+        if (runtime_is_closing(weir)) return WEIR_ERR_CANCELED;
+        if (now >= deadline) return WEIR_ERR_TIMEOUT;
+        if (!pace_linger(&pace, now) && helper_sleep(weir, deadline) == OUTLOOK_WORKED) break;
+    }
+    return WEIR_OK;
+}
+
+weir_status_t weir_progress(weir_t *weir, int64_t timeout_ns)
+{
+    if (!weir) return error_set(WEIR_ERR_INVALID, "the runtime is NULL");
+    atomic_fetch_add(&weir->lenders, 1);
+    weir_status_t status = lend_a_hand(weir, timeout_ns);
+    atomic_fetch_sub(&weir->lenders, 1);
+    return status;
+}

@@ -1,0 +1,76 @@
+/* How a request is ended early, wherever it stands. */
+#include "runtime/protocol/abort.h"
+
+#include "runtime/protocol/chores.h"
+#include "runtime/protocol/receive.h"
+#include "runtime/protocol/rendezvous.h"
+#include "runtime/protocol/ring_lease.h"
+
+static void abort_rendezvous(struct weir_lane *lane, struct request *request, weir_status_t fate, int64_t grace)
+    REQUIRES(LANE_LOCK)
+{
+    if (request->fate != WEIR_ERR_CANCELED) request->fate = fate;
+    int64_t revoke_at = grace && request->is_receive ? clock_now() + grace : 0;
+    if (revoke_at < request->transfer.revoke_at) request->transfer.revoke_at = revoke_at;
+
+    if (request->phase == SEND_EXPOSED)
+        offer_revoke(lane, request);
+    else if (request->phase == SEND_ANNOUNCED || request->phase == SEND_PULLED)
+        offer_conclude(lane, request);
+    else if (request->phase == RECEIVE_PULLING && grace)
+        rendezvous_retry(lane, request);
+    else if (request->phase == RECEIVE_PULLING)
+        envelope_conclude(lane, request);
+    else
+        doorbells_announce(lane->weir->host.doorbells, lane->id);
+}
+
+void abort_request(struct weir_lane *lane, struct request *request, weir_status_t fate, int64_t grace)
+{
+    if (request->phase == RECEIVE_POSTED) {
+        postings_remove(&lane->postings, &request->posting);
+        receive_fail(lane, request, fate);
+    } else if (request->phase == SEND_QUEUED) {
+        list_remove(request_link(request));
+        lane_end(lane, request, fate);
+    } else {
+        abort_rendezvous(lane, request, fate, grace);
+    }
+}
+
+static void abort_stream(struct weir_lane *lane, struct stream *stream, weir_status_t fate) REQUIRES(LANE_LOCK)
+{
+    list_for_each(link, &stream->backlog) abort_request(lane, request_of_link(link), fate, 0);
+    list_for_each(link, &stream->rendezvous) abort_request(lane, request_of_link(link), fate, 0);
+    stream_review(lane, stream);
+}
+
+void abort_peer(struct weir_lane *lane, int peer)
+{
+    chores_read_mail(lane, SIZE_MAX);
+    struct table_entry *entry = table_find(&lane->streams_by_peer, peer, 0);
+    if (!entry) return;
+    struct stream *stream = container_of(entry, struct stream, entry);
+    ring_lease_drain(lane, stream);
+    ring_lease_end(lane, stream);
+    stream->is_lost = true;
+    stream_disconnect(stream);
+    stream->account.window = 0;
+    credit_shrink_lease(lane, stream);
+
+    list_for_each(link, &lane->arrivals.list) {
+        struct fragment *fragment = fragment_of_arrival(arrival_of(link));
+        if (fragment->frame.label != LABEL_OFFER || fragment->frame.route.peer != peer) continue;
+        arrivals_remove(&lane->arrivals, &fragment->arrival);
+        envelope_destroy(lane, envelope_in(fragment));
+    }
+    list_for_each(link, &lane->postings.list)
+        if (posting_of(link)->candidate.peer == peer) abort_request(lane, request_of_link(link), WEIR_ERR_PEER_LOST, 0);
+    abort_stream(lane, stream, WEIR_ERR_PEER_LOST);
+}
+
+void abort_all(struct weir_lane *lane)
+{
+    list_for_each(link, &lane->postings.list) abort_request(lane, request_of_link(link), WEIR_ERR_CANCELED, 0);
+    list_for_each(link, &lane->streams) abort_stream(lane, container_of(link, struct stream, link), WEIR_ERR_CANCELED);
+}

@@ -1,0 +1,117 @@
+/* Checking each frame, and passing it to the protocol that it belongs to. */
+#include "runtime/protocol/frames.h"
+
+#include "runtime/protocol/receive.h"
+#include "runtime/protocol/rendezvous.h"
+#include "runtime/protocol/ring_lease.h"
+
+/* The frame in memory of our own: `fragment`, or else a copy. */
+static struct fragment *frame_keep(struct weir_lane *lane, const struct frame *frame, struct fragment *fragment)
+    REQUIRES(LANE_LOCK)
+{
+    if (!fragment) fragment = fragment_copy(&lane->weir->fragments, &lane->cache, frame);
+    if (!fragment) peer_fault(lane->weir, frame->route.peer, "there was no memory to hold its message");
+    return fragment;
+}
+
+static NOINLINE void eager_waits(struct weir_lane *lane, struct stream *stream, uint64_t tag, const struct frame *frame,
+                                 struct fragment *fragment) REQUIRES(LANE_LOCK)
+{
+    fragment = frame_keep(lane, frame, fragment);
+    if (!fragment) return;
+    arrivals_prepare(&lane->arrivals, &fragment->arrival, stream->peer, tag);
+    arrivals_add(&lane->arrivals, &fragment->arrival);
+    stream->account.held += credit_cost(frame->size - EAGER_HEADER);
+}
+
+static ALWAYS_INLINE void eager_arrives(struct weir_lane *lane, struct stream *stream, const struct frame *frame,
+                                        struct fragment *fragment) REQUIRES(LANE_LOCK)
+{
+    size_t length = frame->size - EAGER_HEADER;
+    uint64_t tag;
+    memcpy(&tag, frame->body, sizeof tag);
+    struct posting *posting = postings_find(&lane->postings, stream->peer, tag);
+    if (likely(posting)) {
+        postings_remove(&lane->postings, posting);
+        receive_eagerly(lane, container_of(posting, struct request, posting), stream->peer, tag, frame);
+        if (fragment) lane_discard(lane, fragment);
+    } else {
+        eager_waits(lane, stream, tag, frame, fragment);
+    }
+    credit_spent(lane, stream, length);
+}
+
+static void note_arrives(struct weir_lane *lane, struct stream *stream, enum label label, struct note note)
+    REQUIRES(LANE_LOCK)
+{
+    switch (label) {
+    case LABEL_ACCEPT:
+    case LABEL_PULL: offer_hear(lane, stream, label, note.value); break;
+    case LABEL_TICKET:
+    case LABEL_WITHDRAW: envelope_hear(lane, stream, label, note); break;
+    case LABEL_CREDIT:
+    case LABEL_LAST_CREDIT:
+        stream->credit += (uint32_t)note.value;
+        stream->has_last_credit = label == LABEL_LAST_CREDIT;
+        break;
+    default: ring_lease_hear(lane, stream, label, note); break;
+    }
+    if (stream->is_blocked) stream_flush(lane, stream);
+}
+
+static bool frame_is_eager(const struct frame *frame)
+{
+    return frame->label == LABEL_EAGER && frame->size >= EAGER_HEADER;
+}
+
+static NOINLINE void other_frame_arrives(struct weir_lane *lane, struct stream *stream, const struct frame *frame,
+                                         struct fragment *fragment) REQUIRES(LANE_LOCK)
+{
+    if (frame->label == LABEL_OFFER && frame->size == sizeof(struct offer)) {
+        fragment = frame_keep(lane, frame, fragment);
+        if (fragment) envelope_arrives(lane, stream, fragment);
+        return;
+    }
+    if (frame->label > LABEL_OFFER && frame->label <= LABEL_RING_WANTED && frame->size == sizeof(struct note))
+        note_arrives(lane, stream, frame->label, *(const struct note *)frame->body);
+    else
+        peer_fault(lane->weir, stream->peer, "it sent a frame that makes no sense");
+    if (fragment) lane_discard(lane, fragment);
+}
+
+void frames_take(struct weir_lane *lane, const struct frame *frame, struct fragment *fragment)
+{
+    struct stream *stream = stream_to(lane, frame->route.peer);
+    if (unlikely(!stream)) peer_fault(lane->weir, frame->route.peer, "there was no memory to hear it");
+    if (unlikely(!stream || stream->is_lost || stream_peer(lane, stream)->fault)) {
+        if (fragment) lane_discard(lane, fragment);
+        return;
+    }
+    ring_lease_count(lane, stream, frame);
+    if (frame_is_eager(frame))
+        eager_arrives(lane, stream, frame, fragment);
+    else
+        other_frame_arrives(lane, stream, frame, fragment);
+}
+
+size_t frames_take_from_ring(struct weir_lane *lane, struct leased_ring *ring, size_t budget,
+                             const struct request *goal)
+{
+    struct inlet *inlet = leased_inlet(ring);
+    struct stream *stream = ring->stream;
+    size_t taken = 0;
+    for (struct frame frame; taken < budget && inlet->peek(inlet, &frame);) {
+        if (likely(frame_is_eager(&frame)))
+            eager_arrives(lane, stream, &frame, NULL);
+        else if (frame.label == LABEL_RING_LEAVE)
+            peer_fault(lane->weir, stream->peer, "it left its ring from within");
+        else
+            other_frame_arrives(lane, stream, &frame, NULL);
+        inlet->release(inlet);
+        taken++;
+        if (goal && request_is_over(goal)) break;
+    }
+    uint32_t frames = atomic_load_explicit(&ring->frames, memory_order_relaxed);
+    atomic_store_explicit(&ring->frames, frames + (uint32_t)taken, memory_order_relaxed);
+    return taken;
+}

@@ -1,0 +1,44 @@
+/* Sends that could not take the fast path. */
+#include "runtime/protocol/send.h"
+
+#include "runtime/protocol/rendezvous.h"
+
+#include <inttypes.h>
+
+static bool stream_is_stalled(struct weir_lane *lane, struct stream *stream)
+{
+    const struct settings *settings = &lane->weir->settings;
+    if (stream->offer_count < settings->envelope_limit) return false;
+    if (!stream->has_warned)
+        log_write(&settings->log, WEIR_LOG_WARN,
+                  "lane %u to peer %d is stalled: %" PRIu64 " sends await their receives, and later ones cannot be "
+                  "matched until some end; WEIR_ENVELOPE_LIMIT sets how many may",
+                  lane->id, stream->peer, stream->offer_count);
+    stream->has_warned = true;
+    return true;
+}
+
+bool send_begin(struct weir_lane *lane, struct request *send)
+{
+    struct stream *stream = send->stream;
+    weir_priority_t priority = lane_priority(lane);
+    bool is_small = send->length <= lane->eager_limit;
+    if (is_small && stream->credit >= credit_cost(send->length)) {
+        char *body = stream_reserve(lane, stream, priority, EAGER_HEADER + send->length);
+        if (!body) return false;
+        send_eagerly(stream, stream->ways[priority].outlet, body, send->posting.candidate.tag, send->buffer,
+                     send->length);
+        list_remove(request_link(send));
+        lane_end(lane, send, WEIR_OK);
+        return true;
+    }
+
+    if ((is_small && !stream->has_last_credit) || stream_is_stalled(lane, stream)) return false;
+    struct offer *offer = stream_reserve(lane, stream, priority, sizeof *offer);
+    if (!offer) return false;
+    list_remove(request_link(send));
+    *offer = rendezvous_offer(lane, send);
+    struct outlet *outlet = stream->ways[priority].outlet;
+    outlet->commit(outlet, LABEL_OFFER, sizeof *offer);
+    return true;
+}

@@ -1,0 +1,141 @@
+/* A stream's outlets, and what waits for room in them. */
+#include "runtime/protocol/stream.h"
+
+#include "runtime/base/memory.h"
+#include "runtime/protocol/credit.h"
+#include "runtime/protocol/ring_lease.h"
+#include "runtime/protocol/send.h"
+
+struct waiting_note {
+    struct link link;
+    enum label label;
+    struct note note;
+};
+
+static struct stream *stream_create(struct weir_lane *lane, int rank) REQUIRES(LANE_LOCK)
+{
+    struct stream *stream = allocate_lines(sizeof *stream);
+    if (!stream) return NULL;
+    const struct peer *peer = &lane->weir->peers[rank];
+    uint64_t loss = peer->loss;
+    stream->peer = rank;
+    stream->rail = peer->rail;
+    stream->is_lost = !peer->rail || (loss && loss <= lane->losses_seen);
+    stream->frames_to_ring = (int64_t)lane->weir->settings.ring_threshold;
+    credit_init(stream);
+    for (int priority = 0; priority < PRIORITIES; priority++) list_init(&stream->ways[priority].notes);
+    list_init(&stream->backlog);
+    list_init(&stream->rendezvous);
+    list_append(&lane->streams, &stream->link);
+    table_add(&lane->streams_by_peer, &stream->entry, rank, 0);
+    peer_contact(lane->weir, rank);
+    return stream;
+}
+
+struct stream *stream_find_or_create(struct weir_lane *lane, int peer)
+{
+    struct table_entry *entry = table_find(&lane->streams_by_peer, peer, 0);
+    return lane->recent = entry ? container_of(entry, struct stream, entry) : stream_create(lane, peer);
+}
+
+void stream_disconnect(struct stream *stream)
+{
+    for (struct way *way = stream->ways; way < stream->ways + PRIORITIES; way++) {
+        if (way->outlet != way->shared) way->outlet->close(way->outlet);
+        if (way->shared) way->shared->close(way->shared);
+        way->outlet = way->shared = NULL;
+        list_for_each(link, &way->notes) free(container_of(link, struct waiting_note, link));
+        list_init(&way->notes);
+    }
+    if (stream->granted_ring) stream->granted_ring->close(stream->granted_ring);
+    stream->granted_ring = stream->express = NULL;
+}
+
+void stream_destroy(struct weir_lane *lane, struct stream *stream)
+{
+    stream_disconnect(stream);
+    ring_lease_end(lane, stream);
+    free(stream);
+}
+
+static bool way_is_open(struct weir_lane *lane, struct stream *stream, weir_priority_t priority) REQUIRES(LANE_LOCK)
+{
+    struct way *way = &stream->ways[priority];
+    if (way->outlet) return true;
+    if (peer_state(stream_peer(lane, stream)) != PEER_UP) return false;
+    struct channel *channel = stream->rail->channel;
+    way->outlet = way->shared = channel->ops->open_outlet(channel, stream_route(lane, stream, priority));
+    if (!way->outlet) lane_add_chore(lane, CHORE_RETRY);
+    return way->outlet;
+}
+
+void *stream_reserve(struct weir_lane *lane, struct stream *stream, weir_priority_t priority, size_t size)
+{
+    struct way *way = &stream->ways[priority];
+    if (!list_is_empty(&way->notes) || !way_is_open(lane, stream, priority)) return NULL;
+    return way->outlet->reserve(way->outlet, size);
+}
+
+static bool note_goes(struct weir_lane *lane, struct stream *stream, weir_priority_t priority, enum label label,
+                      struct note note) REQUIRES(LANE_LOCK)
+{
+    struct way *way = &stream->ways[priority];
+    if (!way_is_open(lane, stream, priority)) return false;
+    bool is_marker = label == LABEL_RING_ENTER || label == LABEL_RING_LEAVE;
+    struct outlet *outlet = is_marker ? way->shared : way->outlet;
+    struct note *body = outlet->reserve(outlet, sizeof note);
+    if (!body) return false;
+    /* A ring is closed before its marker goes, because the peer may then deal it out again. */
+    if (label == LABEL_RING_LEAVE) ring_lease_leave(stream);
+    *body = note;
+    outlet->commit(outlet, (uint8_t)label, sizeof note);
+    if (label == LABEL_RING_ENTER) ring_lease_move_in(stream);
+    return true;
+}
+
+void stream_note(struct weir_lane *lane, struct stream *stream, weir_priority_t priority, enum label label,
+                 struct note note)
+{
+    struct link *notes = &stream->ways[priority].notes;
+    if (stream->is_lost || (list_is_empty(notes) && note_goes(lane, stream, priority, label, note))) return;
+    struct waiting_note *waiting = malloc(sizeof *waiting);
+    if (!waiting) {
+        peer_fault(lane->weir, stream->peer, "there was no memory to answer it");
+        return;
+    }
+    *waiting = (struct waiting_note){.label = label, .note = note};
+    list_append(notes, &waiting->link);
+    stream_review(lane, stream);
+}
+
+bool stream_flush(struct weir_lane *lane, struct stream *stream)
+{
+    bool has_sent = false;
+    for (weir_priority_t priority = 0; priority < (weir_priority_t)PRIORITIES; priority++) {
+        list_for_each(link, &stream->ways[priority].notes) {
+            struct waiting_note *waiting = container_of(link, struct waiting_note, link);
+            if (!note_goes(lane, stream, priority, waiting->label, waiting->note)) break;
+            list_remove(link);
+            free(waiting);
+            has_sent = true;
+        }
+    }
+    while (!list_is_empty(&stream->backlog) && send_begin(lane, request_of_link(stream->backlog.next))) has_sent = true;
+    stream_review(lane, stream);
+    return has_sent;
+}
+
+void stream_review(struct weir_lane *lane, struct stream *stream)
+{
+    bool is_blocked = !list_is_empty(&stream->backlog) || !list_is_empty(&stream->ways[WEIR_PRIORITY_HIGH].notes) ||
+                      !list_is_empty(&stream->ways[WEIR_PRIORITY_LOW].notes);
+    stream->express = is_blocked ? NULL : stream->ways[lane_priority(lane)].outlet;
+    if (is_blocked == stream->is_blocked) return;
+    stream->is_blocked = is_blocked;
+    if (is_blocked) {
+        list_append(&lane->blocked, &stream->blocked_link);
+        lane_add_chore(lane, CHORE_BLOCKED);
+    } else {
+        list_remove(&stream->blocked_link);
+    }
+}

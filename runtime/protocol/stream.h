@@ -1,0 +1,81 @@
+/* A stream: what one lane exchanges with one peer. Its lane's lock guards it. */
+#pragma once
+
+#include "runtime/lane.h"
+#include "runtime/protocol/wire.h"
+
+/* The sending side at one priority. Replies go high; messages go at their lane's priority. */
+struct way {
+    struct outlet *outlet; /* In use: the shared one, or a ring. NULL until needed. */
+    struct outlet *shared;
+    struct link notes; /* That wait for room. */
+};
+
+struct stream {
+    int peer;
+    bool is_lost;
+    bool is_blocked;
+    struct outlet *express; /* The outlet for messages, while nothing is queued ahead of a new one. */
+
+    /* See credit.h. */
+    int64_t credit;
+    bool has_last_credit;
+    struct account {
+        int64_t granted, held, window, lease;
+        bool has_said_last;
+    } account;
+
+    /* See ring_lease.h. */
+    int64_t frames_to_ring;
+    struct leased_ring *ring;
+    struct outlet *granted_ring;
+    bool has_recalled;
+
+    struct rail *rail;
+    struct way ways[PRIORITIES];
+    struct link backlog;    /* Sends that have not begun. */
+    struct link rendezvous; /* Sends and receives that have. */
+    uint64_t offer_count;
+    bool has_warned;
+    struct link link, blocked_link;
+    struct table_entry entry;
+};
+
+/* Makes contact with the peer. NULL without memory. */
+struct stream *stream_find_or_create(struct weir_lane *lane, int peer) REQUIRES(LANE_LOCK);
+void stream_destroy(struct weir_lane *lane, struct stream *stream) REQUIRES(LANE_LOCK);
+/* Closes its outlets and drops its notes. */
+void stream_disconnect(struct stream *stream);
+
+/* Room for a frame, or NULL if there is none or notes wait ahead of it. The way's outlet then commits it. */
+void *stream_reserve(struct weir_lane *lane, struct stream *stream, weir_priority_t priority, size_t size)
+    REQUIRES(LANE_LOCK);
+/* Sends a note now or later. */
+void stream_note(struct weir_lane *lane, struct stream *stream, weir_priority_t priority, enum label label,
+                 struct note note) REQUIRES(LANE_LOCK);
+/* Sends what it can of all that waits. True if anything went. */
+bool stream_flush(struct weir_lane *lane, struct stream *stream) REQUIRES(LANE_LOCK);
+/* Call after changing what waits. */
+void stream_review(struct weir_lane *lane, struct stream *stream) REQUIRES(LANE_LOCK);
+
+static ALWAYS_INLINE struct stream *stream_to(struct weir_lane *lane, int peer) REQUIRES(LANE_LOCK)
+{
+    return likely(lane->recent && lane->recent->peer == peer) ? lane->recent : stream_find_or_create(lane, peer);
+}
+
+static inline struct route stream_route(const struct weir_lane *lane, const struct stream *stream,
+                                        weir_priority_t priority)
+{
+    return (struct route){.peer = stream->peer, .lane = lane->id, .priority = (uint8_t)priority};
+}
+
+static inline void stream_reply(struct weir_lane *lane, struct stream *stream, enum label label, uint64_t value)
+    REQUIRES(LANE_LOCK)
+{
+    stream_note(lane, stream, WEIR_PRIORITY_HIGH, label, (struct note){.value = value});
+}
+
+static inline struct peer *stream_peer(const struct weir_lane *lane, const struct stream *stream)
+{
+    return &lane->weir->peers[stream->peer];
+}
