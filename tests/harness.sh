@@ -7,7 +7,7 @@ project=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 
 fail() {
     echo "FAILED: $*" >&2
-    tail -v -n 50 out err >&2
+    head -v -n 100 out err >&2
     exit 1
 }
 

@@ -9,4 +9,4 @@ add_shell_tests(
   LIB_DIR=${CMAKE_INSTALL_LIBDIR}
   CC=${CMAKE_C_COMPILER}
   CXX=$<IF:$<STREQUAL:${CMAKE_C_COMPILER_ID},Clang>,clang++,g++>
-  SANITIZE=$<$<BOOL:${WEIR_SANITIZE}>:-fsanitize=${WEIR_SANITIZE}>)
+  SANITIZE=${sanitize_flag})

@@ -96,7 +96,7 @@ test_a_bad_command_line_runs_nothing() {
 
 test_the_manual_lists_every_workload() {
     expect_status 0 weir perf --help
-    expect_equal "$(sed -n '/^| Workload /,/^$/s/^| .\([a-z-]*\). |.*/\1/p' "$project/docs/command.md" | xargs)" \
+    expect_equal "$(sed -n '/^| Workload /,/^$/p' "$project/docs/command.md" | cut -s -d'`' -f2 | xargs)" \
         "$(sed '1,/^WORKLOAD/d; s/ .*//' out | xargs)"
 }
 
