@@ -1,0 +1,30 @@
+# Short runs of the stress program, each with a new seed. For a long one, run it by hand with more --messages.
+add_executable(stress bursts.c main.c pool.c worker.c)
+target_link_libraries(stress PRIVATE weir_test_support)
+include(../support/smallest_pools.cmake)
+
+if(WEIR_SANITIZE)
+  set(messages 1500)
+else()
+  set(messages 10000)
+endif()
+
+function(add_stress name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" SETTINGS)
+  add_test(NAME stress.${name} COMMAND stress ${arg_UNPARSED_ARGUMENTS} --messages=${messages})
+  set_tests_properties(stress.${name} PROPERTIES ENVIRONMENT "${arg_SETTINGS}")
+endfunction()
+
+add_stress(own_lanes bursts --cancels)
+add_stress(shared_lanes bursts --cancels --shared-lanes)
+add_stress(one_rank bursts --cancels --shared-lanes --processes=1 --threads=8)
+add_stress(ranks_in_one_process bursts --cancels --in-one-process --processes=2)
+add_stress(many_processes bursts --processes=8 --threads=2 --size-bits=16)
+add_stress(many_threads bursts --processes=2 --threads=16 --size-bits=14 SETTINGS WEIR_SM_RINGS=3)
+add_stress(smallest_pools bursts --cancels SETTINGS ${WEIR_SMALLEST_POOLS})
+add_stress(pipeline_without_progress_threads bursts --cancels SETTINGS WEIR_SM_COPY=pipeline WEIR_PROGRESS_THREADS=0)
+add_stress(several_progress_threads bursts --cancels SETTINGS WEIR_PROGRESS_THREADS=3 WEIR_MEMBARRIER=off)
+add_stress(pool_on_own_lanes pool SETTINGS WEIR_WAIT_SPIN=0 WEIR_PROGRESS_SPIN=0)
+add_stress(pool_on_shared_lanes pool --shared-lanes)
+add_stress(pool_with_tight_limits pool --shared-lanes --in-one-process --processes=2
+  SETTINGS ${WEIR_SMALLEST_POOLS} WEIR_ENVELOPE_LIMIT=1 WEIR_LOG=error)
