@@ -1,0 +1,20 @@
+# Runs APPLICATION without its planted race and with it, and counts ThreadSanitizer's reports.
+set(ENV{TSAN_OPTIONS} "halt_on_error=0 exitcode=0")
+
+function(expect_reports expected)
+  execute_process(COMMAND ${APPLICATION} ${ARGN} RESULT_VARIABLE status OUTPUT_VARIABLE output ERROR_VARIABLE output)
+  if(output MATCHES "ThreadSanitizer: unexpected memory mapping")
+    message(FATAL_ERROR "Skipped: this compiler's ThreadSanitizer cannot start on this kernel.")
+  endif()
+  string(REGEX MATCHALL "WARNING: ThreadSanitizer" reports "${output}")
+  list(LENGTH reports count)
+  if(NOT status EQUAL 0 OR NOT output MATCHES "Took 400 turns" OR NOT count EQUAL expected)
+    message(FATAL_ERROR "Wanted ${expected} report(s); got ${count} and exit status ${status}:\n${output}")
+  endif()
+  if(expected AND NOT output MATCHES "global 'planted_race'")
+    message(FATAL_ERROR "The report is not of the planted race:\n${output}")
+  endif()
+endfunction()
+
+expect_reports(0)
+expect_reports(1 with-race)
