@@ -84,9 +84,9 @@ static void post_all(struct contest *contest)
 
     for (size_t turn = 0; turn < 2 * MESSAGES; turn++) {
         size_t lane = turn % 2, index = turn / 2 + (lane == LOW ? contest->counts[HIGH] : 0);
-        weir_request_t *request = &contest->requests[index];
 
         if (turn / 2 >= contest->counts[lane]) continue;
+        weir_request_t *request = &contest->requests[index];
         if (contest->role->index == SENDER)
             CHECK_OK(weir_isend(contest->lanes[lane], peer, 1, contest->window.buffer, MESSAGE_SIZE, request));
         else

@@ -62,6 +62,7 @@ static void the_right_bytes_and_length_arrive(struct role *role)
         {2 * GIB - 1, SPAN}, {2 * GIB, 2 * GIB}, {4 * GIB, SPAN}, {4 * GIB + 1, 4 * GIB + 1}, {4 * GIB + 1, 1}};
 
     if (!RELEASE_BUILD) skip_because("gigabytes are moved only in the release build");
+    CHECK_OK(role_open(role, NULL));
     weir_lane_t *lane = role_lane(role, 0, WEIR_PRIORITY_LOW);
     char *tiles = map_tiles();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -73,7 +74,7 @@ static void the_right_bytes_and_length_arrive(struct role *role)
     munmap(tiles, SPAN);
 }
 
-#define HUGE_CASE the_right_bytes_and_length_arrive, .timeout = 90 * SECOND
+#define HUGE_CASE the_right_bytes_and_length_arrive, .starts_closed = true, .timeout = 90 * SECOND
 
 const struct scenario huge_scenarios[] = {
     {"gigabytes_arrive_within_a_process", HUGE_CASE, .layout = LAYOUT_THREADS},

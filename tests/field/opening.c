@@ -24,7 +24,7 @@ static size_t count_lines(const char *path, const char *part)
 
 static struct holdings take_stock(void)
 {
-    struct holdings holdings = {.threads = process_threads(getpid(), "", NULL),
+    struct holdings holdings = {.threads = process_thread_baseline(),
                                 .segments = count_lines("/proc/self/maps", "/memfd:"),
                                 .files = count_lines("/proc/self/maps", "/dev/shm")};
 

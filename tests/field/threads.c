@@ -14,7 +14,7 @@ static void make_busy(struct role *role, size_t progress_threads)
 static void they_are_named_and_as_many_as_were_asked_for(struct role *role)
 {
     static const size_t counts[] = {0, 1, 3};
-    size_t others = process_threads(getpid(), "", NULL);
+    size_t others = process_thread_baseline();
     char settings[64];
 
     snprintf(settings, sizeof settings, "WEIR_PROGRESS_THREADS=%zu", counts[role->round]);

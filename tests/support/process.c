@@ -64,6 +64,22 @@ size_t process_threads(pid_t process, const char *prefix, struct thread_status t
     return count;
 }
 
+static void *note_own_id(void *id)
+{
+    *(pid_t *)id = gettid();
+    return NULL;
+}
+
+size_t process_thread_baseline(void)
+{
+    struct thread_status status;
+    pid_t id = 0;
+
+    thread_join(thread_start(note_own_id, &id));
+    AWAIT(!thread_read_status(getpid(), id, &status));
+    return process_threads(getpid(), "", NULL);
+}
+
 static bool all_in_state(pid_t process, const char *prefix, char state)
 {
     struct thread_status threads[MAX_THREADS];

@@ -22,6 +22,9 @@ bool thread_read_status(pid_t process, pid_t id, struct thread_status *status);
 /* Lists the threads whose names start with `prefix`, and returns how many there are. `threads` may be NULL. */
 size_t process_threads(pid_t process, const char *prefix, struct thread_status threads[MAX_THREADS]);
 
+/* How many threads this process has, including the one that a sanitizer starts along with the first. */
+size_t process_thread_baseline(void);
+
 bool process_is_stopped(pid_t process);
 
 /* Whether all of Weir's own threads in this process are asleep. */
