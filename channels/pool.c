@@ -24,7 +24,7 @@ int pool_take(struct pool *pool, struct share *share, int reserve)
     node_t *node = free_list_get(&pool->free);
     if (!node) return POOL_NONE;
     struct pool_item *item = container_of(node, struct pool_item, node);
-    atomic_store_explicit(&item->holder, share, memory_order_relaxed);
+    atomic_store_explicit(&item->holder, share, memory_order_release);
     atomic_fetch_add(&share->held, 1);
     atomic_fetch_sub(&pool->left, 1);
     return (int)(item - pool->items);

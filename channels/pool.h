@@ -37,7 +37,8 @@ void pool_give(struct pool *pool, int index);
 
 static inline struct share *pool_holder(const struct pool *pool, int index)
 {
-    return atomic_load_explicit(&pool->items[index].holder, memory_order_relaxed);
+    /* acquire: the share itself; see pool_take */
+    return atomic_load_explicit(&pool->items[index].holder, memory_order_acquire);
 }
 
 /* Call before a buffer goes to a peer that will return it: ThreadSanitizer cannot follow it there and back. */

@@ -23,6 +23,18 @@ struct membership {
 
 /* Only ever added to, and without a lock, which a fork could leave held. */
 static _Atomic(struct membership *) memberships;
+static atomic_uint launches_in_use;
+
+/* For dlclose. At exit, other threads may still be using the record. */
+__attribute__((destructor)) static void memberships_forget(void)
+{
+    if (launches_in_use) return;
+    struct membership *membership = atomic_exchange(&memberships, NULL);
+    for (struct membership *older; membership && !launches_in_use; membership = older) {
+        older = membership->older;
+        free(membership);
+    }
+}
 
 static struct membership *membership_find(struct membership *from, const struct settings *settings)
 {
@@ -62,6 +74,7 @@ static bool rank_claim(struct launch *launch, const struct settings *settings, b
 weir_status_t launch_join(struct launch *launch, const struct settings *settings)
 {
     *launch = (struct launch){.size = 1, .claim = -1};
+    launches_in_use++;
     if (settings->size == 1) return WEIR_OK;
     const struct membership *known = membership_find(memberships, settings);
     if ((known && known->pid != getpid()) || !rank_claim(launch, settings, known)) {
@@ -79,6 +92,7 @@ weir_status_t launch_join(struct launch *launch, const struct settings *settings
 void launch_leave(struct launch *launch)
 {
     local_close(launch->claim);
+    launches_in_use--;
 }
 
 weir_status_t launch_allgather(const struct launch *launch, const struct settings *settings, void *table,
