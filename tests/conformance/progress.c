@@ -107,6 +107,7 @@ static void a_lent_thread_sleeps_until_work_comes(struct role *role)
     if (role->index == SENDER) {
         meet(role);
         meet_quietly(role);
+        meet_quietly(role);
         struct operation *send = start_send(lane, role->peer, 1, LARGE, 1);
         meet_quietly(role);
         finish_send(send);
@@ -114,6 +115,7 @@ static void a_lent_thread_sleeps_until_work_comes(struct role *role)
     }
     struct operation *receive = start_receive(lane, role->peer, 1, LARGE);
     meet(role);
+    meet_quietly(role); /* From here the sender makes no call, so nothing but its message can wake the lent thread. */
     AWAIT(weir_progress(role->weir, MILLISECOND) == WEIR_ERR_TIMEOUT);
     waiter_start(&waiter, lend_for_ever, role->weir);
     waiter_await_sleep(&waiter);

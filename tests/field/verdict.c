@@ -103,11 +103,36 @@ static void it_succeeds_when_both_close_at_once_with_full_queues(struct role *ro
     free(series.operations);
 }
 
+/* The sender's slices are so long that the close comes in the middle of one. */
+static void it_outwaits_a_copy_into_its_buffer_whatever_the_deadline(struct role *role)
+{
+    struct window window = window_open(32 * MIB);
+    weir_request_t request;
+
+    CHECK_OK(role_open(role, role->index == SENDER ? "WEIR_SLICE_SIZE=16M" : "WEIR_SLICE_SIZE=4k"));
+    weir_lane_t *lane = role_lane(role, 0, WEIR_PRIORITY_LOW);
+    if (role->index == SENDER) {
+        memset(window.buffer, 1, window.size);
+        CHECK_EITHER(weir_send(lane, role->peer, 1, window.buffer, window.size), WEIR_OK, WEIR_ERR_PEER_LOST);
+    } else {
+        CHECK_OK(weir_irecv(lane, role->peer, 1, window.buffer, window.size, &request));
+        for (int64_t start = now(); !window.view[0]; weir_wait(&request, 0, NULL)) CHECK(now() - start < PATIENCE);
+        CHECK_OK(role_close(role, 0));
+        CHECK_EITHER(weir_wait(&request, 0, NULL), WEIR_OK, WEIR_ERR_CANCELED);
+        window_clear(&window);
+    }
+    meet(role);
+    if (role->index == RECEIVER) CHECK_EQUAL(window_filled(&window, 0, window.size), 0);
+    window_close(&window);
+}
+
 const struct scenario verdict_scenarios[] = {
     {SCENARIO(it_fails_and_names_a_peer_that_died_with_messages_unread), .rounds = 2},
     {SCENARIO(it_succeeds_if_the_peer_read_everything_before_it_died), .rounds = 2},
     {SCENARIO(it_succeeds_if_the_peer_closed_with_messages_unread), .rounds = 2, .settings = "WEIR_PROGRESS_THREADS=0"},
     {SCENARIO(with_full_queues_and_a_stopped_peer_it_returns_and_keeps_its_word), .rounds = 2},
     {SCENARIO(it_succeeds_when_both_close_at_once_with_full_queues), .rounds = SCALED(8)},
+    {SCENARIO(it_outwaits_a_copy_into_its_buffer_whatever_the_deadline), .rounds = SCALED(8), .starts_closed = true,
+     .settings = "WEIR_SM_COPY=attach WEIR_SM_PTRACER=on WEIR_PROGRESS_THREADS=0"},
     {0},
 };
