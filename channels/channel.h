@@ -6,29 +6,15 @@
 
 #include "channels/config.h"
 #include "channels/doorbell.h"
+#include "channels/ring.h"
 #include "runtime/base/log.h"
 #include "runtime/locks/mutex.h"
 
 #include <weir.h>
 
-enum { PRIORITIES = 2 };
-enum { FRAME_SIZE_MAX = 16 * 1024 + 32, CHANNEL_CARD_SIZE = 64, CHANNEL_INLETS_MAX = 16, CHANNEL_RINGS_MAX = 64 };
-
-/* Frames that take one route arrive in the order sent. */
-struct route {
-    int peer;
-    uint16_t lane;
-    uint8_t priority; /* weir_priority_t */
-};
+enum { CHANNEL_CARD_SIZE = 64, CHANNEL_INLETS_MAX = 16, CHANNEL_RINGS_MAX = 64 };
 
 /* ---- Frames ---- */
-
-struct frame {
-    const void *body; /* Aligned to 8 bytes. */
-    uint32_t size;
-    uint8_t label; /* The runtime's; never 0. */
-    struct route route;
-};
 
 /* The sending end of one route. One thread at a time uses it. */
 struct outlet {
@@ -37,10 +23,14 @@ struct outlet {
     /* Sends what was just reserved, and sees to it that the peer wakes. From here the frame outlives this process. */
     void (*commit)(struct outlet *outlet, uint8_t label, size_t size);
     void (*close)(struct outlet *outlet);
+
+    /* Optional: a ring that may be written directly, within reach of its reader's heavy barrier. After such a write,
+     * call `announce` unless ring_is_watched. */
+    struct ring_writer *direct;
+    void (*announce)(struct outlet *outlet);
 };
 
-/* A source of frames: shared by all routes of one priority, or a ring that carries a single route. One thread at a
- * time takes frames. It stays valid until the channel closes. */
+/* A source of frames that all routes of one priority share. One thread at a time takes frames. */
 struct inlet {
     /* Any thread, without writing. It may err towards true. */
     bool (*is_ready)(const struct inlet *inlet);
@@ -48,12 +38,19 @@ struct inlet {
     bool (*peek)(struct inlet *inlet, struct frame *frame);
     /* Drops the frame just peeked. */
     void (*release)(struct inlet *inlet);
-    /* Shared inlets: how many frames must be taken to have all that have arrived by now. */
+    /* How many frames must be taken to have all that have arrived by now. */
     size_t (*count)(struct inlet *inlet);
-    /* Rings, from any thread; returns the old state. While a ring is watched, its sender neither fences nor rings the
-     * doorbell. After the watch ends, the host's heavy barrier makes visible all that was sent without ringing. */
-    bool (*set_watched)(struct inlet *inlet, bool watched);
     weir_priority_t priority;
+};
+
+/* The receiving end of a ring that carries a single route. It stays valid until the channel closes. */
+struct ring_inlet {
+    struct ring_reader reader;
+    /* When ring_release asks for it. */
+    void (*wake_writer)(struct ring_inlet *inlet);
+    /* From any thread; returns the old state. While a ring is watched, its sender neither fences nor rings the
+     * doorbell. After the watch ends, the host's heavy barrier makes visible all that was sent without ringing. */
+    bool (*set_watched)(struct ring_inlet *inlet, bool watched);
 };
 
 /* ---- Bulk ---- */
@@ -75,10 +72,11 @@ struct passage {
 };
 
 enum passage_state {
-    PASSAGE_OPEN,    /* If nothing moved, the rest is up to the peer. */
-    PASSAGE_FULL,    /* It has more to send once the peer makes room. */
-    PASSAGE_FENCING, /* Revoked, but the peer may yet touch the buffer. No doorbell will tell when that ends. */
-    PASSAGE_DONE,    /* Every byte is in the receiver's buffer. Both ends see this, or neither does. */
+    PASSAGE_OPEN,   /* If nothing moved, the rest is up to the peer. */
+    PASSAGE_FULL,   /* It has more to send once the peer makes room. */
+    PASSAGE_POLLED, /* No doorbell will tell when it can go on: it is revoked, but the peer may yet touch the buffer; or
+                       this end leaves the work to the peer for a moment. */
+    PASSAGE_DONE,   /* Every byte is in the receiver's buffer. Both ends see this, or neither does. */
     PASSAGE_REVOKED, /* By either end. Nobody touches the buffer any more. */
 };
 
@@ -92,7 +90,8 @@ struct watch {
 
 struct channel_host {
     int rank, size;
-    size_t frame_size; /* The longest frame that this process sends. */
+    size_t frame_size;       /* The longest frame that this process sends. */
+    uint32_t vouched_labels; /* A bit for each label that `close` answers for. */
     const struct channel_config *config;
     const struct log *log;
     struct lock_domain *locks;
@@ -115,6 +114,11 @@ struct channel_host {
     void (*deliver_frame)(struct channel_host *host, const struct frame *frame);
 };
 
+static inline bool label_is_vouched(const struct channel_host *host, uint8_t label)
+{
+    return label < 32 && host->vouched_labels >> label & 1;
+}
+
 /* ---- A channel ---- */
 
 /* How to reach one process by one channel; all zero if there is no way. Exchanged when the job assembles. */
@@ -134,7 +138,7 @@ struct channel_ops {
     bool (*probe)(const struct channel_config *config, char *detail, size_t capacity);
     /* Gives NULL with WEIR_OK if this job has no use for it. On failure, nothing is held. */
     weir_status_t (*open)(struct channel_host *host, struct channel **channel);
-    /* After the runtime's threads have ended. WEIR_OK if every committed frame reached its peer, or the peer closed. */
+    /* After the runtime's threads have ended. WEIR_OK if every vouched frame reached its peer, or the peer closed. */
     weir_status_t (*close)(struct channel *channel, int64_t deadline);
 
     bool (*reaches)(const struct channel *channel, int peer, const struct card *card);
@@ -152,10 +156,10 @@ struct channel_ops {
     struct outlet *(*open_outlet)(struct channel *channel, struct route route);
 
     /* Optional. The receiver sets a ring aside, or gets NULL if all are in use; its ticket lets the peer send there. */
-    struct inlet *(*open_ring)(struct channel *channel, struct route route, struct ticket *ticket);
+    struct ring_inlet *(*open_ring)(struct channel *channel, struct route route, struct ticket *ticket);
     struct outlet *(*join_ring)(struct channel *channel, struct route route, struct ticket ticket);
     /* Once its sender has left it or is down. */
-    void (*close_ring)(struct channel *channel, struct inlet *ring);
+    void (*close_ring)(struct channel *channel, struct ring_inlet *ring);
 
     /* The sender exposes its buffer. False if the channel has no room now; no doorbell tells when it has. Room is
      * kept for those that `is_matched`, so that waiting offers cannot block them. */

@@ -31,11 +31,11 @@ static inline void doorbell_sleep(struct doorbell *bell, uint32_t armed, int64_t
     futex_wait(&bell->word, armed, deadline, FUTEX_ACROSS_PROCESSES);
 }
 
+/* The kernel disarms and wakes in one step, so a ringer that is killed cannot leave a sleeper behind a quiet bell.
+ * Two that race may leave it armed, which costs one needless call. */
 static inline void doorbell_ring(struct doorbell *bell)
 {
-    uint32_t word = atomic_load_explicit(&bell->word, memory_order_relaxed);
-    if (word & DOORBELL_ARMED && atomic_compare_exchange_strong(&bell->word, &word, word + 1))
-        futex_wake(&bell->word, INT_MAX, FUTEX_ACROSS_PROCESSES);
+    if (atomic_load_explicit(&bell->word, memory_order_relaxed) & DOORBELL_ARMED) futex_count_and_wake(&bell->word);
 }
 
 static inline struct doorbell *doorbell_of_lane(struct doorbells *bells, unsigned lane)

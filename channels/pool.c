@@ -20,7 +20,8 @@ void pool_destroy(struct pool *pool)
 
 int pool_take(struct pool *pool, struct share *share, int reserve)
 {
-    if (atomic_load(&share->held) >= atomic_load(&pool->left) - reserve) return POOL_NONE;
+    int held = atomic_load(&share->held), left = atomic_load(&pool->left);
+    if (held >= left - reserve || (held && left <= pool->count / 4)) return POOL_NONE;
     node_t *node = free_list_get(&pool->free);
     if (!node) return POOL_NONE;
     struct pool_item *item = container_of(node, struct pool_item, node);

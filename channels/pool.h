@@ -1,7 +1,7 @@
 /* A fixed number of buffers that many peers draw on, by index. The bookkeeping is private to this process.
  *
- * A borrower gets another only while it holds fewer than are left. So one that has stopped keeps at most half of what
- * it found, and the others go on. */
+ * A borrower gets another only while it holds fewer than are left, and the last quarter goes one to a borrower. So it
+ * takes that many stopped borrowers to keep the others waiting. */
 #pragma once
 
 #include "runtime/locks/lock_free.h"

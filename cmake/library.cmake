@@ -4,7 +4,9 @@ add_library(weir_objects OBJECT ${library_sources})
 target_include_directories(weir_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(weir_objects SYSTEM PUBLIC ${ck_INCLUDE_DIRS})
 target_link_libraries(weir_objects PUBLIC Threads::Threads PkgConfig::hwloc PRIVATE weir_strict)
-target_compile_options(weir_objects PUBLIC -fno-strict-aliasing PRIVATE -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+# Neighbouring fields merged into one vector load stall on the separate stores that just wrote them.
+target_compile_options(weir_objects PUBLIC -fno-strict-aliasing
+  PRIVATE -fno-tree-slp-vectorize -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 target_compile_definitions(weir_objects PUBLIC
   WEIR_CHECKED_BUILD=$<OR:$<CONFIG:Debug>,$<BOOL:${WEIR_SANITIZE}>>)
 

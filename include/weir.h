@@ -1,6 +1,7 @@
 /* Weir: messages between the threads of cooperating processes.
  *
- * Any thread may make any call at any time, except that no call on a runtime may begin once its weir_close has. */
+ * Any thread may make any call at any time, until weir_close: when that begins, every other call on the runtime has
+ * returned or is waiting, and no new one may begin. */
 #ifndef WEIR_H
 #define WEIR_H
 

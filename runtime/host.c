@@ -57,6 +57,8 @@ void host_init(struct weir *weir)
         .rank = weir->launch.rank,
         .size = weir->launch.size,
         .frame_size = larger(EAGER_HEADER + weir->settings.eager_limit, sizeof(struct offer)),
+        /* The marker stands for the last messages of the ring that it leaves. */
+        .vouched_labels = 1U << LABEL_EAGER | 1U << LABEL_RING_LEAVE,
         .config = &weir->settings.channel,
         .log = &weir->settings.log,
         .locks = &weir->locks,

@@ -21,7 +21,7 @@ static struct weir_lane *lane_create(struct weir *weir, unsigned id) UNSHARED
     arrivals_init(&lane->arrivals);
     list_init(&lane->streams);
     list_init(&lane->blocked);
-    list_init(&lane->retries);
+    list_init(&lane->graced);
     table_init(&lane->streams_by_peer);
     table_init(&lane->offers);
     table_init(&lane->envelopes);
@@ -104,6 +104,7 @@ void lane_hand(struct weir_lane *lane, struct pending_queue *queue, node_t *node
 void lane_add_chore(struct weir_lane *lane, enum chore chore)
 {
     unsigned chores = lane_chores(lane);
+    if (chore == CHORE_RETRY) lane->must_retry = true;
     if (chores & chore) return;
     atomic_store_explicit(&lane->chores, chores | chore, memory_order_relaxed);
     lane_enlist(lane);

@@ -36,7 +36,9 @@ struct weir_lane {
 
     CACHE_ALIGNED struct conditional_mutex lock;
     struct pulse pulse;
-    bool has_news GUARDED_BY(LANE_LOCK); /* A request has ended. */
+    _Atomic uint32_t beats_at_poll;
+    bool has_news GUARDED_BY(LANE_LOCK);   /* A request has ended. */
+    bool must_retry GUARDED_BY(LANE_LOCK); /* CHORE_RETRY was asked for since the chores began. */
     bool is_open GUARDED_BY(LANE_LOCK);
     struct stream *recent GUARDED_BY(LANE_LOCK);
     struct postings postings GUARDED_BY(LANE_LOCK);
@@ -45,16 +47,18 @@ struct weir_lane {
     node_t *mail GUARDED_BY(LANE_LOCK);
     struct link streams GUARDED_BY(LANE_LOCK);
     struct link blocked GUARDED_BY(LANE_LOCK); /* Streams. */
-    struct link retries GUARDED_BY(LANE_LOCK); /* Transfers outside the bulk engine. */
+    struct link graced GUARDED_BY(LANE_LOCK);  /* Canceled receives that still await a ticket. */
     struct table streams_by_peer GUARDED_BY(LANE_LOCK);
     struct table offers GUARDED_BY(LANE_LOCK), envelopes GUARDED_BY(LANE_LOCK); /* By peer and id. */
     uint64_t next_offer GUARDED_BY(LANE_LOCK);
     uint64_t losses_seen GUARDED_BY(LANE_LOCK);
 
     /* The waiters'. */
-    CACHE_ALIGNED _Atomic uint64_t presence;
+    CACHE_ALIGNED atomic_bool has_waiter; /* The first one, which can thus leave with a plain store. */
+    _Atomic uint64_t presence;
     atomic_uint sleepers;
-    _Atomic uint32_t habit; /* See pace.h. */
+    atomic_int spin_trust;  /* See pace.h. */
+    atomic_int burst_delay; /* See burst.h. */
     _Atomic tick_t ticks[CHANNEL_KINDS];
 
     /* The scheduler's. */
@@ -121,13 +125,34 @@ static inline bool lane_try_visit_at(struct weir_lane *lane, const char *place) 
     return conditional_try_visit_at(&lane->lock, place);
 }
 
-/* No fence: a sleeper arms the bell before it takes the lock to look at its request a last time. */
+/* No fence: a sleeper arms the bell before it takes the lock to look at its request a last time. The bell rings first,
+ * because once the lock is free, a close may be under way. */
 static ALWAYS_INLINE void lane_unlock_at(struct weir_lane *lane, const char *place) RELEASES(LANE_LOCK)
 {
-    bool has_news = lane->has_news;
-    if (has_news) lane->has_news = false;
+    if (lane->has_news) {
+        lane->has_news = false;
+        doorbell_ring(lane->bell);
+    }
     conditional_unlock_at(&lane->lock, place);
-    if (has_news) doorbell_ring(lane->bell);
+}
+
+enum attendance { ATTENDS_NOT, ATTENDS_FIRST, ATTENDS_TOO };
+
+/* The caller will poll the lane, and keeps it from being freed until lane_depart. */
+static ALWAYS_INLINE enum attendance lane_attend(struct weir_lane *lane)
+{
+    if (!atomic_exchange(&lane->has_waiter, true)) return ATTENDS_FIRST;
+    atomic_fetch_add(&lane->presence, LANE_ATTEND + LANE_HOLD);
+    return ATTENDS_TOO;
+}
+
+static ALWAYS_INLINE void lane_depart(struct weir_lane *lane, enum attendance attendance)
+{
+    tsan_mirror_release(&lane->presence);
+    if (attendance == ATTENDS_FIRST) /* release: its use of the runtime; see lane_wind_down */
+        atomic_store_explicit(&lane->has_waiter, false, memory_order_release);
+    else
+        atomic_fetch_sub(&lane->presence, LANE_ATTEND + LANE_HOLD);
 }
 
 /* Ends a pending request that is in no list. */

@@ -1,6 +1,7 @@
-/* The calls that start and cancel operations. */
+/* Starting and canceling operations, in every case. */
+#include "runtime/post.h"
+
 #include "runtime/base/error.h"
-#include "runtime/progress/scheduler.h"
 #include "runtime/progress/wait.h"
 #include "runtime/protocol/abort.h"
 #include "runtime/protocol/receive.h"
@@ -8,8 +9,7 @@
 
 const char message_edges[256];
 
-/* A thread that only sends still polls, for its credit and its share of the turns. */
-enum { SENDS_BETWEEN_POLLS = 256 };
+enum manner { RETURNS_AT_ONCE, BLOCKS };
 
 static ALWAYS_INLINE bool send_is_valid(const struct weir_lane *lane, int peer, uint64_t tag, const void *data,
                                         size_t length)
@@ -52,12 +52,26 @@ static weir_status_t refuse(struct request *request, weir_status_t status)
     return status;
 }
 
-static NOINLINE weir_status_t send_queue(struct weir_lane *lane, struct stream *stream, const void *data,
-                                         struct request *send) REQUIRES(LANE_LOCK)
+/* A thread that goes on using the lane attends it before it unlocks, so that a close waits for it. */
+static ALWAYS_INLINE void post_finish(struct weir_lane *lane, struct request *request, enum manner manner)
+    RELEASES(LANE_LOCK)
+{
+    bool must_poll = lane_is_due_a_poll(lane);
+    pulse_beat(&lane->pulse);
+    bool waits = manner == BLOCKS && !request_is_over(request);
+    enum attendance attendance = waits || unlikely(must_poll) ? lane_attend(lane) : ATTENDS_NOT;
+    lane_unlock(lane);
+    if (waits)
+        wait_for(request, WEIR_FOREVER, attendance);
+    else if (attendance != ATTENDS_NOT)
+        wait_in_passing(lane, attendance);
+}
+
+static NOINLINE weir_status_t send_queue(struct weir_lane *lane, struct stream *stream, struct request *send)
+    REQUIRES(LANE_LOCK)
 {
     if (!stream || stream->is_lost) return refuse(send, explain_stream(lane, stream, send->posting.candidate.peer));
     request_begin(send, lane, SEND_QUEUED);
-    send->buffer = (char *)data;
     send->stream = stream;
     list_append(&stream->backlog, request_link(send));
     stream_flush(lane, stream);
@@ -65,43 +79,34 @@ static NOINLINE weir_status_t send_queue(struct weir_lane *lane, struct stream *
 }
 
 static ALWAYS_INLINE weir_status_t post_send(struct weir_lane *lane, int peer, uint64_t tag, const void *data,
-                                             size_t length, struct request *send)
+                                             size_t length, struct request *send, enum manner manner)
 {
-    send->is_receive = false;
-    request_describe(send, peer, tag, length);
+    request_define(send, false, peer, tag, data, length);
     if (!send_is_valid(lane, peer, tag, data, length))
         return refuse(send, explain_invalid(lane, peer, false, data, length));
     tsan_release(message_edge(tag));
 
     weir_status_t status = WEIR_OK;
     lane_lock(lane);
-    uint32_t beats = pulse_beat(&lane->pulse);
     struct stream *stream = stream_to(lane, peer);
     if (likely(stream && send_express(lane, stream, tag, data, length)))
         atomic_store_explicit(&send->status, WEIR_OK, memory_order_release);
     else
-        status = send_queue(lane, stream, data, send);
-    lane_unlock(lane);
-    if (unlikely(beats % SENDS_BETWEEN_POLLS == 0)) scheduler_poll_in_passing(lane);
+        status = send_queue(lane, stream, send);
+    post_finish(lane, send, manner);
     return status;
 }
 
 static ALWAYS_INLINE weir_status_t post_receive(struct weir_lane *lane, int peer, uint64_t tag, void *buffer,
-                                                size_t capacity, struct request *receive)
+                                                size_t capacity, struct request *receive, enum manner manner)
 {
-    receive->is_receive = true;
-    if (!receive_is_valid(lane, peer, buffer, capacity)) {
-        request_describe(receive, peer, tag, 0);
+    request_define(receive, true, peer, tag, buffer, capacity);
+    if (!receive_is_valid(lane, peer, buffer, capacity))
         return refuse(receive, explain_invalid(lane, peer, true, buffer, capacity));
-    }
-    request_begin(receive, lane, RECEIVE_POSTED);
-    receive->buffer = buffer;
-    receive->length = capacity;
 
     weir_status_t status = WEIR_OK;
     lane_lock(lane);
-    pulse_beat(&lane->pulse);
-    postings_prepare(&lane->postings, &receive->posting, peer, tag);
+    receive_begin(lane, receive);
     if (likely(list_is_empty(&lane->arrivals.list)) || !receive_seeks_message(lane, receive)) {
         struct stream *stream = peer == WEIR_ANY_PEER ? NULL : stream_to(lane, peer);
         if (likely(peer == WEIR_ANY_PEER || (stream && !stream->is_lost)))
@@ -109,36 +114,38 @@ static ALWAYS_INLINE weir_status_t post_receive(struct weir_lane *lane, int peer
         else
             status = refuse(receive, explain_stream(lane, stream, peer));
     }
-    lane_unlock(lane);
+    post_finish(lane, receive, manner);
     return status;
 }
 
-weir_status_t weir_isend(weir_lane_t *lane, int peer, uint64_t tag, const void *data, size_t length,
-                         weir_request_t *request)
+NOINLINE weir_status_t post_isend(struct weir_lane *lane, struct request *send, struct seat *marked)
 {
-    if (unlikely(!request)) return error_set(WEIR_ERR_INVALID, "the request is NULL");
-    return post_send(lane, peer, tag, data, length, request_of(request));
+    if (marked) seat_leave(&lane->lock, marked);
+    const struct candidate *message = &send->posting.candidate;
+    return post_send(lane, message->peer, message->tag, send->buffer, send->length, send, RETURNS_AT_ONCE);
 }
 
-weir_status_t weir_irecv(weir_lane_t *lane, int peer, uint64_t tag, void *buffer, size_t capacity,
-                         weir_request_t *request)
+NOINLINE weir_status_t post_blocking_send(struct weir_lane *lane, int peer, uint64_t tag, const void *data,
+                                          size_t length, struct seat *marked)
 {
-    if (unlikely(!request)) return error_set(WEIR_ERR_INVALID, "the request is NULL");
-    return post_receive(lane, peer, tag, buffer, capacity, request_of(request));
-}
-
-weir_status_t weir_send(weir_lane_t *lane, int peer, uint64_t tag, const void *data, size_t length)
-{
+    if (marked) seat_leave(&lane->lock, marked);
     struct request send;
-    post_send(lane, peer, tag, data, length, &send);
-    return wait_and_report(&send, WEIR_FOREVER, NULL);
+    post_send(lane, peer, tag, data, length, &send, BLOCKS);
+    return wait_report(&send, NULL);
+}
+
+NOINLINE weir_status_t post_irecv(struct weir_lane *lane, struct request *receive, struct seat *marked)
+{
+    if (marked) seat_leave(&lane->lock, marked);
+    const struct candidate *wanted = &receive->posting.candidate;
+    return post_receive(lane, wanted->peer, wanted->tag, receive->buffer, receive->length, receive, RETURNS_AT_ONCE);
 }
 
 weir_status_t weir_recv(weir_lane_t *lane, int peer, uint64_t tag, void *buffer, size_t capacity, weir_result_t *result)
 {
     struct request receive;
-    post_receive(lane, peer, tag, buffer, capacity, &receive);
-    return wait_and_report(&receive, WEIR_FOREVER, result);
+    post_receive(lane, peer, tag, buffer, capacity, &receive, BLOCKS);
+    return wait_report(&receive, result);
 }
 
 weir_status_t weir_cancel(weir_request_t *public_request)

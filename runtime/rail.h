@@ -14,7 +14,7 @@ struct source {
 /* A ring that is dealt out to one stream. Its lane's lock guards the inlet's frames. Other threads may look at any
  * time, and then find one that is stale but valid. */
 struct leased_ring {
-    CACHE_ALIGNED _Atomic(struct inlet *) inlet;
+    CACHE_ALIGNED _Atomic(struct ring_inlet *) inlet;
     _Atomic(struct weir_lane *) lane;
     _Atomic int peer;
     struct stream *stream;
@@ -37,13 +37,12 @@ struct rail {
     struct leased_ring rings[CHANNEL_RINGS_MAX];
 };
 
-static inline struct inlet *leased_inlet(const struct leased_ring *ring)
+static inline struct ring_inlet *leased_inlet(const struct leased_ring *ring)
 {
     return atomic_load_explicit(&ring->inlet, memory_order_relaxed);
 }
 
 static inline bool leased_ring_is_ready(const struct leased_ring *ring)
 {
-    const struct inlet *inlet = leased_inlet(ring);
-    return inlet->is_ready(inlet);
+    return ring_is_ready(&leased_inlet(ring)->reader);
 }

@@ -79,6 +79,14 @@ static inline void request_describe(struct request *request, int peer, uint64_t 
     request->length = length;
 }
 
+static inline void request_define(struct request *request, bool is_receive, int peer, uint64_t tag, const void *buffer,
+                                  size_t length)
+{
+    request->is_receive = is_receive;
+    request->buffer = (char *)buffer;
+    request_describe(request, peer, tag, length);
+}
+
 /* The last touch of a request. */
 static ALWAYS_INLINE void request_settle(struct request *request, weir_status_t status)
 {

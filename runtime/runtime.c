@@ -123,15 +123,23 @@ weir_status_t weir_open(const weir_options_t *options, weir_t **opened)
     return status;
 }
 
+static bool lane_has_rendezvous(struct weir_lane *lane) REQUIRES(LANE_LOCK)
+{
+    list_for_each(link, &lane->streams)
+        if (!list_is_empty(&container_of(link, struct stream, link)->rendezvous)) return true;
+    return false;
+}
+
 /* True once nothing is pending on the lane and no thread is inside it. */
 static bool lane_wind_down(struct weir_lane *lane)
 {
-    bool is_quiet = true;
     lane_visit(lane);
-    list_for_each(link, &lane->streams) is_quiet &= list_is_empty(&container_of(link, struct stream, link)->rendezvous);
+    if (!lane_has_rendezvous(lane)) abort_all(lane); /* Again, for a blocking call that was kept from the lock. */
+    bool is_quiet = !lane_has_rendezvous(lane), is_empty = !lane->has_waiter && !lane->presence;
     lane_unlock(lane);
     if (!is_quiet) scheduler_serve_lane(lane, NULL);
-    return is_quiet && !lane->presence;
+    tsan_mirror_acquire(&lane->presence);
+    return is_quiet && is_empty;
 }
 
 /* No deadline applies: a buffer is never touched after its operation is over, and only a running copy delays that. */
@@ -142,13 +150,14 @@ static void runtime_wind_down(struct weir *weir)
         abort_all(lane);
         lane_unlock(lane);
     }
-    struct pace pace = {.patience = NAP};
+    struct pace pace = pace_spinning(NAP);
     for (struct weir_lane *lane = lanes_newest(weir); lane || weir->lenders;) {
         if (lane && lane_wind_down(lane))
             lane = lane->older;
         else if (scheduler_move_bulk(weir, lane) != OUTLOOK_WORKED && !pace_linger(&pace, clock_now()))
             futex_wait(&weir->is_closing, true, nap_deadline(NEVER), FUTEX_IN_PROCESS);
     }
+    tsan_mirror_acquire(&weir->lenders);
 }
 
 weir_status_t weir_close(weir_t *weir, int64_t timeout_ns)

@@ -36,8 +36,8 @@ struct enlisted_lanes {
 
 struct weir {
     struct channel_host host; /* With the rank, the size and the doorbells. */
-    unsigned rail_count;
     struct rail *rails[CHANNEL_KINDS];
+    unsigned rail_count;
     struct peer *peers;
     struct card *cards; /* CHANNEL_KINDS for each rank. */
     struct settings settings;

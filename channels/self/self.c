@@ -63,7 +63,7 @@ static struct outlet *self_open_outlet(struct channel *channel, struct route rou
 {
     struct self_outlet *way = allocate_lines(sizeof *way);
     if (!way) return NULL;
-    way->outlet = (struct outlet){self_reserve, self_commit, self_close_outlet};
+    way->outlet = (struct outlet){.reserve = self_reserve, .commit = self_commit, .close = self_close_outlet};
     way->host = self_of(channel)->host;
     way->frame.route = route;
     return &way->outlet;
@@ -121,7 +121,7 @@ static enum passage_state self_advance(struct channel *channel, struct passage *
         doorbells_announce(self_of(channel)->host->doorbells, passage->route.lane);
 
     enum passage_state state = pact_state(&offer->pact);
-    if (state == PASSAGE_REVOKED && atomic_load(&offer->is_being_read)) return PASSAGE_FENCING;
+    if (state == PASSAGE_REVOKED && atomic_load(&offer->is_being_read)) return PASSAGE_POLLED;
     if (state != PASSAGE_OPEN) tsan_mirror_acquire(offer);
     return state;
 }

@@ -66,14 +66,19 @@ bool attach_copy(struct sm_peer *peer, struct passage *passage, size_t offset, s
     return has_landed;
 }
 
-/* A thread stops only on its way in or out of the kernel, never within a copy. */
+/* A thread is stopped or frozen only on its way in or out of the kernel, never within a copy. One that its cgroup has
+ * frozen looks asleep, as does a copy that waits for a page, so where it sleeps has to tell. */
 static bool thread_is_stopped(pid_t pid, pid_t thread)
 {
-    char path[64], stat[128];
+    char path[64], text[128];
     snprintf(path, sizeof path, "/proc/%d/task/%d/stat", pid, thread);
-    read_start_of(path, stat, sizeof stat);
-    const char *name_end = strrchr(stat, ')');
-    return name_end && (strncmp(name_end, ") T", 3) == 0 || strncmp(name_end, ") t", 3) == 0);
+    read_start_of(path, text, sizeof text);
+    const char *name_end = strrchr(text, ')');
+    if (name_end && (strncmp(name_end, ") T", 3) == 0 || strncmp(name_end, ") t", 3) == 0)) return true;
+    snprintf(path, sizeof path, "/proc/%d/task/%d/wchan", pid, thread);
+    read_start_of(path, text, sizeof text);
+    return strcmp(text, "do_freezer_trap") == 0 || strcmp(text, "get_signal") == 0 ||
+           strcmp(text, "__refrigerator") == 0;
 }
 
 bool attach_fence(const struct sm_peer *peer, const struct passage *passage)

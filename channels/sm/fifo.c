@@ -68,11 +68,13 @@ static bool cell_stack_is_empty(const struct cell_stack *stack)
 
 /* ---- Cells coming home ---- */
 
-static void wake_starved_lanes(struct segment_header *header)
+/* Only the owner clears the bits: a peer might stop between that and ringing. */
+static void wake_starved_lanes(struct segment_header *header, bool is_owner)
 {
     full_barrier(); /* pairs with the one in cell_take_slowly */
-    if (atomic_load_explicit(&header->starved_lanes, memory_order_relaxed))
-        doorbells_announce_each(&header->doorbells, atomic_exchange(&header->starved_lanes, 0));
+    uint64_t starved = atomic_load_explicit(&header->starved_lanes, memory_order_relaxed);
+    if (starved && is_owner) starved = atomic_exchange(&header->starved_lanes, 0);
+    if (starved) doorbells_announce_each(&header->doorbells, starved);
 }
 
 static void collect_returns(struct sm *sm) REQUIRES(sm->returns_lock)
@@ -93,7 +95,7 @@ void sm_reclaim(struct channel *channel)
     if (cell_stack_is_empty(&sm->segment.header->returned) || !mutex_try_lock(&sm->returns_lock)) return;
     collect_returns(sm);
     mutex_unlock(&sm->returns_lock);
-    wake_starved_lanes(sm->segment.header);
+    wake_starved_lanes(sm->segment.header, true);
 }
 
 void fifos_forget(struct sm *sm, struct sm_peer *peer)
@@ -105,12 +107,13 @@ void fifos_forget(struct sm *sm, struct sm_peer *peer)
         for (int index = 0; index < sm->cells[size].count; index++) {
             const struct share *holder = pool_holder(&sm->cells[size], index);
             if (holder != &shares[WEIR_PRIORITY_HIGH] && holder != &shares[WEIR_PRIORITY_LOW]) continue;
-            if (atomic_load(&segment_cell(&sm->segment, size, (size_t)index)->label)) peer->missed_frames = true;
+            if (label_is_vouched(sm->host, segment_cell(&sm->segment, size, (size_t)index)->label))
+                peer->missed_frames = true;
             pool_give(&sm->cells[size], index);
         }
     }
     mutex_unlock(&sm->returns_lock);
-    wake_starved_lanes(sm->segment.header);
+    wake_starved_lanes(sm->segment.header, true);
 }
 
 /* ---- Sending ---- */
@@ -165,7 +168,7 @@ struct outlet *sm_open_outlet(struct channel *channel, struct route route)
 {
     struct fifo_outlet *way = allocate_lines(sizeof *way);
     if (!way) return NULL;
-    way->outlet = (struct outlet){fifo_reserve, fifo_commit, fifo_close_outlet};
+    way->outlet = (struct outlet){.reserve = fifo_reserve, .commit = fifo_commit, .close = fifo_close_outlet};
     way->sm = sm_of(channel);
     way->peer = sm_peer_at(way->sm, route.peer);
     way->route = route;
@@ -253,7 +256,7 @@ static void fifo_release(struct inlet *inlet)
     if (cell_owner(next) == cell_owner(name) && fifo->read_count < RETURN_BATCH) return;
     cell_stack_push(&segment->header->returned, fifo->first_read, cell);
     fifo->read_count = 0;
-    wake_starved_lanes(segment->header);
+    wake_starved_lanes(segment->header, false);
 }
 
 void fifos_init(struct sm *sm)

@@ -2,6 +2,8 @@
 #include "channels/sm/copy_costs.h"
 #include "channels/sm/pipeline.h"
 
+#define STAGING_PAUSE_MAX (10 * MICROSECOND)
+
 static struct slot_record *record_of(const struct sm *sm, const struct passage *passage)
 {
     return &sm->slot_records[(struct slot *)passage->state - segment_slot(&sm->segment, 0)];
@@ -58,7 +60,9 @@ bool sm_accept(struct channel *channel, struct passage *passage, struct ticket t
 {
     struct sm_peer *peer = sm_peer_at(sm_of(channel), passage->route.peer);
     struct slot *slot = slot_of_ticket(peer, ticket);
-    if (!slot || !pact_accept(&slot->pact, ticket.generation, passage->length)) return false;
+    if (!slot) return false;
+    prefetch_to_write(&slot->unclaimed);
+    if (!pact_accept(&slot->pact, ticket.generation, passage->length)) return false;
     atomic_store_explicit(&slot->buffers[END_RECEIVER], (uintptr_t)passage->buffer, memory_order_relaxed);
     slices_open(slot, passage->length);
     passage->state = slot;
@@ -119,11 +123,25 @@ static size_t send_slice(struct sm *sm, struct sm_peer *peer, struct passage *pa
     return half_of(pipeline_stage(sm, record, passage, budget));
 }
 
+/* A sender that is staging has found the pipeline cheaper, and the receiver's time is better spent draining. */
+static bool sender_is_staging(const struct sm_peer *peer)
+{
+    return clock_now() - atomic_load_explicit(&peer->drained_at, memory_order_relaxed) < STAGING_PAUSE_MAX;
+}
+
 static size_t receive_slice(struct sm *sm, struct sm_peer *peer, struct passage *passage, size_t budget)
 {
     size_t drained = pipeline_drain(sm, peer, passage);
     if (drained) return half_of(drained);
-    return may_attach(peer, passage) ? copy_directly(peer, passage, budget) : 0;
+    bool copies = may_attach(peer, passage) && slices_remain(passage->state) && !sender_is_staging(peer);
+    return copies ? copy_directly(peer, passage, budget) : 0;
+}
+
+static enum passage_state open_state(const struct sm_peer *peer, const struct passage *passage, size_t moved)
+{
+    if (moved || !slices_remain(passage->state)) return PASSAGE_OPEN;
+    if (passage->is_sender) return PASSAGE_FULL;
+    return may_attach(peer, passage) ? PASSAGE_POLLED : PASSAGE_OPEN;
 }
 
 enum passage_state sm_advance(struct channel *channel, struct passage *passage, size_t budget, size_t *moved)
@@ -141,9 +159,9 @@ enum passage_state sm_advance(struct channel *channel, struct passage *passage, 
     }
 
     enum passage_state state = pact_state(&slot->pact);
-    if (state == PASSAGE_OPEN) return passage->is_sender && !*moved && slices_remain(slot) ? PASSAGE_FULL : state;
+    if (state == PASSAGE_OPEN) return open_state(peer, passage, *moved);
     if (passage->is_sender) pipeline_reclaim(sm, record_of(sm, passage), passage, true);
-    return state == PASSAGE_REVOKED && !attach_fence(peer, passage) ? PASSAGE_FENCING : state;
+    return state == PASSAGE_REVOKED && !attach_fence(peer, passage) ? PASSAGE_POLLED : state;
 }
 
 void sm_revoke(struct channel *channel, struct passage *passage)

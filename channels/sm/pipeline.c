@@ -59,6 +59,7 @@ size_t pipeline_drain(struct sm *sm, struct sm_peer *peer, struct passage *passa
     }
 
     int64_t start = clock_now();
+    atomic_store_explicit(&peer->drained_at, start, memory_order_relaxed);
     memcpy(passage->buffer + slice_offset(slice), segment_chunk(&peer->segment, chunk), size);
     atomic_store_explicit(&slot->drain_cost, cost_since(start, size), memory_order_relaxed);
     atomic_store_explicit(&slot->drained, drained + 1, memory_order_release);

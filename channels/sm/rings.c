@@ -3,10 +3,10 @@
 
 struct ring_outlet {
     struct outlet outlet;
-    struct ring_cursor writer;
-    bool is_within_barrier; /* The reader's heavy barrier reaches this process. */
+    struct ring_writer writer;
     uint16_t lane;
     struct sm_peer *peer;
+    const struct channel_host *host;
 };
 
 static struct ring_outlet *ring_outlet_of(struct outlet *outlet)
@@ -19,22 +19,34 @@ static void *ring_outlet_reserve(struct outlet *outlet, size_t size)
     return ring_reserve(&ring_outlet_of(outlet)->writer, size);
 }
 
-static void ring_outlet_commit(struct outlet *outlet, uint8_t label, size_t size)
+static void ring_outlet_announce(struct outlet *outlet)
 {
     struct ring_outlet *way = ring_outlet_of(outlet);
-    ring_commit(&way->writer, label, size);
-    light_barrier(); /* pairs with the reader's heavy one, after it ends its watch */
-    if (unlikely(!way->is_within_barrier || !atomic_load_explicit(&way->writer.ring->is_watched, memory_order_relaxed)))
-        sm_announce(way->peer, way->lane);
+    sm_announce(way->peer, way->lane);
 }
 
-/* A ring that is recalled has its last frames vouched for by the cell that says so, which the reader takes after them.
- */
+static void ring_outlet_commit(struct outlet *outlet, uint8_t label, size_t size)
+{
+    struct ring_writer *writer = &ring_outlet_of(outlet)->writer;
+    ring_commit(writer, label, size);
+    if (!outlet->direct || !ring_is_watched(writer)) ring_outlet_announce(outlet);
+}
+
+static bool ring_holds_vouched_frames(const struct ring_outlet *way)
+{
+    const struct ring_writer *writer = &way->writer;
+    const struct ring_reader reader = {.ring = writer->ring, .capacity = writer->capacity};
+    uint64_t position = round_up(writer->ring->consumed, RING_UNIT);
+    for (struct frame frame;
+         writer->position - position - 1 < writer->capacity && ring_peek(&reader, &position, &frame);)
+        if (label_is_vouched(way->host, frame.label)) return true;
+    return false;
+}
+
 static void ring_outlet_close(struct outlet *outlet)
 {
     struct ring_outlet *way = ring_outlet_of(outlet);
-    if (way->peer->has_left && atomic_load(&way->writer.ring->consumed) != ring_position(&way->writer))
-        way->peer->missed_frames = true;
+    if (way->peer->has_left && ring_holds_vouched_frames(way)) way->peer->missed_frames = true;
     tsan_release(way->writer.ring); /* Another of our lanes may get it next, by way of the peer. */
     free(way);
 }
@@ -45,61 +57,50 @@ struct outlet *sm_join_ring(struct channel *channel, struct route route, struct 
     struct sm_peer *peer = sm_peer_at(sm, route.peer);
     struct ring_outlet *way = ticket.index < peer->segment.shape.rings ? allocate_lines(sizeof *way) : NULL;
     if (!way) return NULL;
-    way->outlet = (struct outlet){ring_outlet_reserve, ring_outlet_commit, ring_outlet_close};
+    way->outlet = (struct outlet){.reserve = ring_outlet_reserve,
+                                  .commit = ring_outlet_commit,
+                                  .close = ring_outlet_close,
+                                  .direct = heavy_barrier_works(sm->host->barrier) ? &way->writer : NULL,
+                                  .announce = ring_outlet_announce};
     way->writer.ring = segment_ring(&peer->segment, ticket.index);
     way->writer.capacity = peer->segment.shape.ring_size;
-    way->is_within_barrier = heavy_barrier_works(sm->host->barrier);
     way->lane = route.lane;
     way->peer = peer;
+    way->host = sm->host;
     tsan_acquire(way->writer.ring);
     return &way->outlet;
 }
 
-static struct sm_ring *sm_ring_of(const struct inlet *inlet)
+static struct sm_ring *sm_ring_of(const struct ring_inlet *inlet)
 {
     return container_of(inlet, struct sm_ring, inlet);
 }
 
-static bool ring_inlet_is_ready(const struct inlet *inlet)
-{
-    return ring_is_ready(&sm_ring_of(inlet)->reader);
-}
-
-static bool ring_inlet_peek(struct inlet *inlet, struct frame *frame)
+static void ring_inlet_wake_writer(struct ring_inlet *inlet)
 {
     struct sm_ring *ring = sm_ring_of(inlet);
-    if (!ring_peek(&ring->reader, frame)) return false;
-    frame->route = ring->route;
-    if (likely(frame->size <= FRAME_SIZE_MAX)) return true;
-    ring->sm->host->peer_fault(ring->sm->host, ring->route.peer, "it wrote a frame that overruns its ring");
-    return false;
+    sm_announce(sm_peer_at(ring->sm, ring->route.peer), ring->route.lane);
 }
 
-static void ring_inlet_release(struct inlet *inlet)
+static bool ring_inlet_set_watched(struct ring_inlet *inlet, bool watched)
 {
-    struct sm_ring *ring = sm_ring_of(inlet);
-    if (unlikely(ring_release(&ring->reader))) sm_announce(sm_peer_at(ring->sm, ring->route.peer), ring->route.lane);
-}
-
-static bool ring_inlet_set_watched(struct inlet *inlet, bool watched)
-{
-    atomic_bool *is_watched = &sm_ring_of(inlet)->reader.ring->is_watched;
+    atomic_bool *is_watched = &inlet->reader.ring->is_watched;
     return atomic_load(is_watched) == watched ? watched : atomic_exchange(is_watched, watched);
 }
 
-struct inlet *sm_open_ring(struct channel *channel, struct route route, struct ticket *ticket)
+struct ring_inlet *sm_open_ring(struct channel *channel, struct route route, struct ticket *ticket)
 {
     struct sm *sm = sm_of(channel);
     node_t *node = free_list_get(&sm->free_rings);
     if (!node) return NULL;
     struct sm_ring *ring = container_of(node, struct sm_ring, node);
     ring->route = route;
-    ring_reset(&ring->reader);
+    ring_reset(&ring->inlet.reader);
     *ticket = (struct ticket){.index = (uint64_t)(ring - sm->rings), .generation = 1};
     return &ring->inlet;
 }
 
-void sm_close_ring(struct channel *channel, struct inlet *inlet)
+void sm_close_ring(struct channel *channel, struct ring_inlet *inlet)
 {
     struct sm *sm = sm_of(channel);
     struct sm_ring *ring = sm_ring_of(inlet);
@@ -111,13 +112,10 @@ void rings_init(struct sm *sm)
 {
     for (size_t index = sm->segment.shape.rings; index-- > 0;) {
         struct sm_ring *ring = &sm->rings[index];
-        ring->inlet = (struct inlet){.is_ready = ring_inlet_is_ready,
-                                     .peek = ring_inlet_peek,
-                                     .release = ring_inlet_release,
-                                     .set_watched = ring_inlet_set_watched,
-                                     .priority = WEIR_PRIORITY_HIGH};
-        ring->reader.ring = segment_ring(&sm->segment, index);
-        ring->reader.capacity = sm->segment.shape.ring_size;
+        ring->inlet = (struct ring_inlet){
+            .reader = {.ring = segment_ring(&sm->segment, index), .capacity = sm->segment.shape.ring_size},
+            .wake_writer = ring_inlet_wake_writer,
+            .set_watched = ring_inlet_set_watched};
         ring->sm = sm;
         free_list_put(&sm->free_rings, &ring->node);
     }

@@ -61,7 +61,7 @@ weir_status_t segment_map(struct segment_shape shape, int fd, struct segment *se
     mapped.header = mmap(NULL, mapped.size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (mapped.header == MAP_FAILED)
         return error_set(WEIR_ERR_SYSTEM, "cannot map %zu KiB of shared memory: %m", mapped.size / 1024);
-    /* A forked child has no use for it, and must not keep it past the job. */
+    /* A forked child has no use for it. Until it execs or ends, it still holds the descriptor of our own. */
     madvise(mapped.header, mapped.size, MADV_DONTFORK);
     *segment = mapped;
     return WEIR_OK;

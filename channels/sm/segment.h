@@ -7,7 +7,7 @@
 #include "channels/pact.h"
 #include "channels/ring.h"
 
-enum { SM_FIFOS_MAX = CHANNEL_INLETS_MAX / PRIORITIES, SM_PAGE = 4096, SM_CHUNK = 32 * 1024, SM_STAGES = 16 };
+enum { SM_FIFOS_MAX = CHANNEL_INLETS_MAX / PRIORITIES, SM_PAGE = 4096, SM_STAGES = 6, SM_CHUNK = 128 * 1024 };
 enum { SMALL_CELL_SIZE = 256, SMALL_CELLS_PER_LARGE = 8 };
 enum cell_size { CELL_SMALL, CELL_LARGE, CELL_SIZES };
 enum passage_end { END_RECEIVER, END_SENDER, PASSAGE_ENDS };
@@ -30,21 +30,23 @@ struct cell_stack {
 /* What one end is about to touch in the other's buffer. The first two fields are the iovec that the kernel reads, so
  * the other end can disarm a copy whose thread has been stopped. */
 struct reach {
-    _Atomic uintptr_t address;
+    _Alignas(CACHE_LINE) _Atomic uintptr_t address;
     _Atomic size_t length;
     _Atomic pid_t thread; /* 0 between copies. */
 };
 
-/* One large message, in its sender's segment. */
+/* One large message, in its sender's segment. In a pipeline, each end writes one line and reads the other. */
 struct slot {
     CACHE_ALIGNED struct pact pact;
-    _Atomic uint64_t unclaimed; /* Pages: the first in the high half, the end in the low. 0 until it is accepted. */
     _Atomic uint64_t length;
     _Atomic uintptr_t buffers[PASSAGE_ENDS];
-    _Atomic uint32_t staged, drained; /* Counts of stages. */
+    _Atomic uint32_t drained; /* A count of stages, as is `staged`. */
     _Atomic uint32_t drain_cost;
-    _Alignas(64) struct reach reaches[PASSAGE_ENDS];
-    _Alignas(64) _Atomic uint64_t stages[SM_STAGES];
+    /* Pages: the first in the high half, the end in the low. 0 until it is accepted. */
+    _Alignas(CACHE_LINE) _Atomic uint64_t unclaimed;
+    _Atomic uint32_t staged;
+    _Atomic uint64_t stages[SM_STAGES];
+    struct reach reaches[PASSAGE_ENDS];
 };
 
 struct segment_header {

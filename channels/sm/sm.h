@@ -24,6 +24,7 @@ struct sm_peer {
     atomic_bool is_severed;               /* One side gave up on the other, and both may be alive. */
     struct share cells[CELL_SIZES][PRIORITIES], slots[PRIORITIES], chunks[PRIORITIES];
     CACHE_ALIGNED struct copy_costs costs[COST_BANDS];
+    _Atomic int64_t drained_at; /* When we last began to drain a chunk of its pipeline. */
 };
 
 struct sm_fifo {
@@ -39,8 +40,7 @@ struct sm_fifo {
 };
 
 struct sm_ring {
-    CACHE_ALIGNED struct inlet inlet;
-    struct ring_cursor reader;
+    CACHE_ALIGNED struct ring_inlet inlet;
     struct route route;
     struct sm *sm;
     node_t node;
@@ -108,9 +108,9 @@ void fifos_forget(struct sm *sm, struct sm_peer *peer);
 
 /* rings.c */
 void rings_init(struct sm *sm);
-struct inlet *sm_open_ring(struct channel *channel, struct route route, struct ticket *ticket);
+struct ring_inlet *sm_open_ring(struct channel *channel, struct route route, struct ticket *ticket);
 struct outlet *sm_join_ring(struct channel *channel, struct route route, struct ticket ticket);
-void sm_close_ring(struct channel *channel, struct inlet *inlet);
+void sm_close_ring(struct channel *channel, struct ring_inlet *inlet);
 
 /* passage.c */
 bool sm_offer(struct channel *channel, struct passage *passage, bool is_matched, struct ticket *ticket);

@@ -8,8 +8,8 @@ struct link {
 };
 
 /* The body may remove `item`. */
-#define list_for_each(item, head)                                                         \
-    for (struct link *item = (head)->next, *item##_next = (item)->next; (item) != (head); \
+#define list_for_each(item, head)                                                            \
+    for (struct link * (item) = (head)->next, *item##_next = (item)->next; (item) != (head); \
          (item) = item##_next, item##_next = (item)->next)
 
 static inline void list_init(struct link *head)

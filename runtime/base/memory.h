@@ -31,13 +31,26 @@ static inline void *allocate_lines(size_t size)
     return memory ? memset(memory, 0, size) : NULL;
 }
 
-/* memcpy, without the call for a word or two. With no bytes, the pointers may be NULL. */
+enum { WORD = sizeof(uint64_t) };
+
+/* The first and the last `width` bytes, which may overlap. */
+static ALWAYS_INLINE void copy_ends(char *to, const char *from, size_t size, size_t width)
+{
+    memcpy(to, from, width);
+    memcpy(to + size - width, from + size - width, width);
+}
+
+/* memcpy, without the call for up to two words. With no bytes, the pointers may be NULL. */
 static ALWAYS_INLINE void copy_bytes(void *to, const void *from, size_t size)
 {
-    if (size - 8 <= 8) {
-        memcpy(to, from, 8);
-        memcpy((char *)to + size - 8, (const char *)from + size - 8, 8);
-    } else if (size) {
+    if (unlikely(size > 2 * (size_t)WORD))
         memcpy(to, from, size);
-    }
+    else if (likely(size >= WORD))
+        copy_ends(to, from, size, WORD);
+    else if (size >= 4)
+        copy_ends(to, from, size, 4);
+    else if (size >= 2)
+        copy_ends(to, from, size, 2);
+    else if (size)
+        memcpy(to, from, 1);
 }

@@ -156,7 +156,7 @@ static weir_status_t assembly_preside(const struct assembly *assembly)
 {
     int *sockets = malloc((size_t)assembly->size * sizeof *sockets);
     if (!sockets) return error_set(WEIR_ERR_NO_MEMORY, "no memory for %d ranks", assembly->size);
-    for (int rank = 0; rank < assembly->size; rank++) sockets[rank] = -1;
+    memset(sockets, -1, (size_t)assembly->size * sizeof *sockets);
     weir_status_t status = assembly_gather(assembly, sockets);
     for (int rank = 1; rank < assembly->size; rank++) {
         /* A rank that has died since is a lost peer like any other. */

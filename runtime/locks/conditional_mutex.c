@@ -20,6 +20,11 @@ void conditional_mutex_destroy(struct conditional_mutex *mutex)
     }
 }
 
+void seat_wake_taker(struct seat *seat)
+{
+    futex_wake(&seat->occupied, 1, FUTEX_IN_PROCESS);
+}
+
 static bool seat_is_occupied(struct seat *seat)
 {
     /* acquire: the owner's work; see seat_leave */

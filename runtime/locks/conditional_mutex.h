@@ -41,23 +41,48 @@ bool conditional_try_visit_at(struct conditional_mutex *mutex, const char *place
 NOINLINE void conditional_lock_slowly(struct conditional_mutex *mutex, const char *place);
 NOINLINE void conditional_unlock_slowly(struct conditional_mutex *mutex, const char *place);
 
-static ALWAYS_INLINE void seat_leave(struct conditional_mutex *mutex, struct seat *seat)
+NOINLINE void seat_wake_taker(struct seat *seat);
+
+static inline bool conditional_is_biased_to_me(const struct conditional_mutex *mutex)
+{
+    const struct seat *seat = mutex->bias;
+    return seat && seat->thread == __builtin_thread_pointer();
+}
+
+/* Marks the calling thread's seat, if the bias looks like its own; otherwise NULL. */
+static ALWAYS_INLINE struct seat *seat_mark(struct conditional_mutex *mutex)
+{
+    /* acquire: the seat's fields; see bias_grant */
+    struct seat *seat = atomic_load_explicit(&mutex->bias, memory_order_acquire);
+    if (unlikely(!seat || seat->thread != __builtin_thread_pointer())) return NULL;
+    atomic_store_explicit(&seat->occupied, 1, memory_order_relaxed);
+    return seat;
+}
+
+static ALWAYS_INLINE void seat_unmark(struct seat *seat)
 {
     /* release: the work done inside; see seat_await_empty */
     atomic_store_explicit(&seat->occupied, 0, memory_order_release);
-    light_barrier();
-    if (unlikely(atomic_load_explicit(&mutex->bias, memory_order_relaxed) != seat))
-        futex_wake(&seat->occupied, 1, FUTEX_IN_PROCESS);
+}
+
+/* After a mark: whether the mutex is held. After an unmark: whether nobody needs waking. */
+static ALWAYS_INLINE bool seat_has_bias(const struct conditional_mutex *mutex, const struct seat *seat)
+{
+    light_barrier(); /* pairs with the heavy one in bias_withdraw */
+    return likely(atomic_load_explicit(&mutex->bias, memory_order_acquire) == seat);
+}
+
+static ALWAYS_INLINE void seat_leave(struct conditional_mutex *mutex, struct seat *seat)
+{
+    seat_unmark(seat);
+    if (unlikely(!seat_has_bias(mutex, seat))) seat_wake_taker(seat);
 }
 
 static ALWAYS_INLINE bool seat_try_enter(struct conditional_mutex *mutex)
 {
-    /* acquire: the seat's fields; see bias_grant */
-    struct seat *seat = atomic_load_explicit(&mutex->bias, memory_order_acquire);
-    if (unlikely(!seat || seat->thread != __builtin_thread_pointer())) return false;
-    atomic_store_explicit(&seat->occupied, 1, memory_order_relaxed);
-    light_barrier(); /* pairs with the heavy one in bias_withdraw */
-    if (likely(atomic_load_explicit(&mutex->bias, memory_order_acquire) == seat)) return true;
+    struct seat *seat = seat_mark(mutex);
+    if (unlikely(!seat)) return false;
+    if (seat_has_bias(mutex, seat)) return true;
     seat_leave(mutex, seat);
     return false;
 }

@@ -23,3 +23,9 @@ static inline void futex_wake(_Atomic uint32_t *word, int count, enum futex_scop
 {
     syscall(SYS_futex, word, FUTEX_WAKE | (int)scope, count, NULL, NULL, 0);
 }
+
+/* Adds one to a word that processes share, and wakes all who sleep on it. */
+static inline void futex_count_and_wake(_Atomic uint32_t *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE_OP, INT_MAX, NULL, word, FUTEX_OP(FUTEX_OP_ADD, 1, FUTEX_OP_CMP_EQ, 0));
+}

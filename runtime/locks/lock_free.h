@@ -29,9 +29,16 @@ struct pending_queue {
     ck_stack_t stack;
 };
 
-static inline void free_list_put(struct free_list *list, node_t *node)
+/* ck's pushes order only earlier stores, and a node's last user may have been reading. */
+static inline void node_release(node_t *node)
 {
     tsan_release(node);
+    ck_pr_fence_release();
+}
+
+static inline void free_list_put(struct free_list *list, node_t *node)
+{
+    node_release(node);
     ck_stack_push_mpmc(&list->stack, node);
 }
 
@@ -46,7 +53,7 @@ static inline node_t *free_list_get(struct free_list *list)
 
 static inline void pending_push(struct pending_queue *queue, node_t *node)
 {
-    tsan_release(node);
+    node_release(node);
     ck_stack_push_upmc(&queue->stack, node);
 }
 

@@ -76,11 +76,10 @@ static inline struct arrival *arrival_of(struct link *link)
     return container_of(link, struct arrival, candidate.link);
 }
 
-/* Every receive gets its age, even one that is matched at once, because it may be restored. */
-static inline void postings_prepare(struct postings *postings, struct posting *posting, int peer, uint64_t tag)
+/* Its peer and tag are set. Every receive gets its age, even one that is matched at once, because it may be restored.
+ */
+static inline void postings_prepare(struct postings *postings, struct posting *posting)
 {
-    posting->candidate.peer = peer;
-    posting->candidate.tag = tag;
     posting->candidate.hashed = 0;
     posting->candidate.age = postings->next_age++;
 }

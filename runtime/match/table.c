@@ -24,7 +24,8 @@ void table_grow(struct table *table)
         for (struct table_entry *entry = table->buckets[bucket], *next; entry; entry = next) {
             next = entry->next;
             entry->next = NULL;
-            *table_place(&grown, entry->peer, entry->number) = entry;
+            entry->place = table_place(&grown, entry->peer, entry->number);
+            *entry->place = entry;
         }
     }
     grown.keys = table->keys;

@@ -8,11 +8,11 @@
 #include <stdint.h>
 
 struct table_entry {
-    struct table_entry *next; /* In the bucket, which holds only each key's oldest entry. */
-    struct link twins;        /* A circle of the entries with this key. */
+    struct table_entry *next;   /* In the bucket, which holds only each key's oldest entry. */
+    struct table_entry **place; /* What points to it there; NULL for a younger twin. */
+    struct link twins;          /* A circle of the entries with this key. */
     uint64_t number;
     int peer;
-    bool is_oldest;
 };
 
 struct table {
@@ -46,32 +46,30 @@ static inline void table_add(struct table *table, struct table_entry *entry, int
     struct table_entry **place = table_place(table, peer, number), *oldest = *place;
     entry->peer = peer;
     entry->number = number;
-    entry->is_oldest = !oldest;
+    entry->next = NULL;
+    entry->place = oldest ? NULL : place;
     if (oldest) {
         list_append(&oldest->twins, &entry->twins);
         return;
     }
     list_init(&entry->twins);
-    entry->next = NULL;
     *place = entry;
     if (unlikely(++table->keys * 2 > table->capacity)) table_grow(table);
 }
 
 static inline void table_remove(struct table *table, struct table_entry *entry)
 {
-    if (!entry->is_oldest) {
-        list_remove(&entry->twins);
-        return;
-    }
-    struct table_entry **place = table_place(table, entry->peer, entry->number);
+    struct table_entry **place = entry->place, *next = entry->next;
     if (list_is_empty(&entry->twins)) {
-        *place = entry->next;
         table->keys--;
-        return;
+    } else {
+        struct table_entry *heir = container_of(entry->twins.next, struct table_entry, twins);
+        list_remove(&entry->twins);
+        if (!place) return;
+        *place = heir;
+        heir->place = place;
+        place = &heir->next;
     }
-    struct table_entry *heir = container_of(entry->twins.next, struct table_entry, twins);
-    list_remove(&entry->twins);
-    heir->is_oldest = true;
-    heir->next = entry->next;
-    *place = heir;
+    *place = next;
+    if (next) next->place = place;
 }

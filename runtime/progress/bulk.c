@@ -1,10 +1,10 @@
-/* Choosing the transfer that moves next: by high:low in bytes, then in rotation. */
+/* Choosing the transfer that moves next: by high:low in bytes, then by age. */
 #include "runtime/progress/bulk.h"
 
 #include "runtime/progress/policy.h"
 
 /* A transfer keeps its place for this many slices, and a priority that cannot move saves up as many. */
-enum { RUN_SLICES = 8, SAVED_SLICES = 8, NO_PEER = -1 };
+enum { RUN_SLICES = 8, SAVED_SLICES = 8, STUCK_MISSES = 256, NO_PEER = -1 };
 
 /* One call of bulk_step. */
 struct bulk_search {
@@ -23,20 +23,18 @@ void bulk_init(struct bulk *bulk, struct channel *channel, const struct ratio *r
     for (int priority = 0; priority < PRIORITIES; priority++) list_init(&bulk->queues[priority]);
 }
 
-static void bulk_recount(struct bulk *bulk) REQUIRES(BULK_LOCK)
+static void bulk_count(struct bulk *bulk, int change) REQUIRES(BULK_LOCK)
 {
-    atomic_store_explicit(&bulk->count, bulk->counts[WEIR_PRIORITY_HIGH] + bulk->counts[WEIR_PRIORITY_LOW],
-                          memory_order_relaxed);
+    int count = atomic_load_explicit(&bulk->count, memory_order_relaxed);
+    atomic_store_explicit(&bulk->count, count + change, memory_order_relaxed);
 }
 
 void bulk_add(struct bulk *bulk, struct transfer *transfer)
 {
     unsigned priority = transfer->passage.route.priority;
-    transfer->run = 0;
     mutex_lock_as(&bulk->lock, BULK_LOCK);
     list_append(&bulk->queues[priority], &transfer->link);
-    bulk->counts[priority]++;
-    bulk_recount(bulk);
+    bulk_count(bulk, 1);
     mutex_unlock_as(&bulk->lock, BULK_LOCK);
 }
 
@@ -54,7 +52,7 @@ static size_t transfer_advance(struct channel *channel, struct transfer *transfe
     }
     size_t moved;
     *state = channel->ops->advance(channel, &transfer->passage, budget, &moved);
-    if (*state == PASSAGE_FENCING) search->outlook = OUTLOOK_LATER;
+    if (*state == PASSAGE_POLLED) search->outlook = OUTLOOK_LATER;
     if (*state == PASSAGE_DONE || *state == PASSAGE_REVOKED) {
         channel->ops->finish(channel, &transfer->passage);
         transfer->is_done = *state == PASSAGE_DONE;
@@ -64,54 +62,64 @@ static size_t transfer_advance(struct channel *channel, struct transfer *transfe
     return moved;
 }
 
-static void bulk_put_back(struct bulk *bulk, struct transfer *transfer, size_t moved) REQUIRES(BULK_LOCK)
+/* The oldest transfers go first, because they finish soonest and free what the others need. One that has had a long
+ * run, or has long been stuck, makes way. */
+static bool transfer_keeps_place(const struct bulk *bulk, struct transfer *transfer, size_t moved)
 {
-    struct link *queue = &bulk->queues[transfer->passage.route.priority];
     transfer->run += moved;
-    bool keeps_place = moved && transfer->run < RUN_SLICES * bulk->slice_size;
-    if (!keeps_place) transfer->run = 0;
-    list_append(keeps_place ? queue->next : queue, &transfer->link);
+    transfer->misses = moved ? 0 : transfer->misses + 1;
+    if (transfer->run < RUN_SLICES * bulk->slice_size && transfer->misses < STUCK_MISSES) return true;
+    transfer->run = transfer->misses = 0;
+    return false;
 }
 
-/* Tries the transfers of one priority until one gets somewhere. The lock is open while a slice moves. */
+/* The lock is open while the slice moves. Returns the next transfer's link. */
+static struct link *bulk_try(struct bulk *bulk, struct transfer *transfer, bool is_owed, struct bulk_search *search)
+    REQUIRES(BULK_LOCK)
+{
+    struct passage *passage = &transfer->passage;
+    weir_priority_t priority = passage->route.priority;
+    struct link *queue = &bulk->queues[priority];
+    passage->is_crowded = transfer->link.next != queue;
+    transfer->is_in_hand = true;
+    mutex_unlock_as(&bulk->lock, BULK_LOCK);
+
+    bool is_gated = !is_owed && passage->is_sender && passage->route.peer == search->gated_peer;
+    enum passage_state state;
+    size_t moved = transfer_advance(bulk->channel, transfer, is_gated ? 0 : bulk->slice_size, search, &state);
+    if (is_owed && state == PASSAGE_FULL) search->gated_peer = passage->route.peer;
+
+    mutex_lock_as(&bulk->lock, BULK_LOCK);
+    transfer->is_in_hand = false;
+    uint64_t savings = list_is_empty(&bulk->queues[!priority]) ? 0 : SAVED_SLICES * bulk->slice_size;
+    bulk->balance = policy_charge(bulk->ratio, bulk->balance, priority, moved, savings);
+    struct link *next = transfer->link.next;
+    if (search->over) {
+        list_remove(&transfer->link);
+        bulk_count(bulk, -1);
+    } else if (!transfer_keeps_place(bulk, transfer, moved)) {
+        list_remove(&transfer->link);
+        list_append(queue, &transfer->link);
+    }
+    return next;
+}
+
+/* Tries the transfers of one priority until one gets somewhere. */
 static void bulk_try_queue(struct bulk *bulk, weir_priority_t priority, bool is_owed, struct bulk_search *search)
     REQUIRES(BULK_LOCK)
 {
     struct link *queue = &bulk->queues[priority];
-    for (size_t left = bulk->counts[priority]; left && !list_is_empty(queue) && search->outlook != OUTLOOK_WORKED;
-         left--) {
-        struct transfer *transfer = container_of(queue->next, struct transfer, link);
-        struct passage *passage = &transfer->passage;
-        list_remove(&transfer->link);
-        passage->is_crowded = !list_is_empty(queue);
-        bulk->in_hand++;
-        uint64_t takes = ++bulk->takes;
-        mutex_unlock_as(&bulk->lock, BULK_LOCK);
-
-        bool is_gated = !is_owed && passage->is_sender && passage->route.peer == search->gated_peer;
-        enum passage_state state;
-        size_t moved = transfer_advance(bulk->channel, transfer, is_gated ? 0 : bulk->slice_size, search, &state);
-        if (is_owed && state == PASSAGE_FULL) search->gated_peer = passage->route.peer;
-
-        mutex_lock_as(&bulk->lock, BULK_LOCK);
-        bulk->in_hand--;
-        /* Another thread has turned the queue meanwhile, so this search may miss a transfer. */
-        if (takes != bulk->takes) search->outlook = outlook_join(search->outlook, OUTLOOK_LATER);
-        uint64_t savings = bulk->counts[!priority] ? SAVED_SLICES * bulk->slice_size : 0;
-        bulk->balance = policy_charge(bulk->ratio, bulk->balance, priority, moved, savings);
-        if (search->over) {
-            bulk->counts[priority]--;
-            bulk_recount(bulk);
-        } else {
-            bulk_put_back(bulk, transfer, moved);
-        }
+    for (struct link *link = queue->next; link != queue && search->outlook != OUTLOOK_WORKED;) {
+        struct transfer *transfer = container_of(link, struct transfer, link);
+        if (transfer->is_in_hand) search->outlook = OUTLOOK_LATER;
+        link = transfer->is_in_hand ? link->next : bulk_try(bulk, transfer, is_owed, search);
     }
 }
 
 enum outlook bulk_step(struct bulk *bulk, struct transfer **over)
 {
     mutex_lock_as(&bulk->lock, BULK_LOCK);
-    struct bulk_search search = {.outlook = bulk->in_hand ? OUTLOOK_LATER : OUTLOOK_IDLE, .gated_peer = NO_PEER};
+    struct bulk_search search = {.outlook = OUTLOOK_IDLE, .gated_peer = NO_PEER};
     weir_priority_t owed = policy_owed(bulk->balance);
     bulk_try_queue(bulk, owed, true, &search);
     bulk_try_queue(bulk, owed == WEIR_PRIORITY_HIGH ? WEIR_PRIORITY_LOW : WEIR_PRIORITY_HIGH, false, &search);

@@ -15,22 +15,21 @@ struct transfer {
     node_t node;
     _Atomic int64_t revoke_at; /* NEVER, unless it should be given up. */
     bool is_revoked, is_done;
-    size_t run; /* Bytes moved since it last made way for the next. */
+    bool is_in_hand; /* A thread is moving it. The engine's lock guards this and the rest. */
+    unsigned misses; /* Tries in a row that moved nothing. */
+    size_t run;      /* Bytes moved since it last made way for the next. */
 };
 
 LOCK_ROLE(BULK_LOCK);
 
 struct bulk {
-    CACHE_ALIGNED atomic_size_t count; /* Those in a thread's hands too. */
+    CACHE_ALIGNED atomic_int count;
     struct channel *channel;
     const struct ratio *ratio;
     size_t slice_size;
 
     CACHE_ALIGNED struct mutex lock;
     struct link queues[PRIORITIES] GUARDED_BY(BULK_LOCK);
-    size_t counts[PRIORITIES] GUARDED_BY(BULK_LOCK);
-    size_t in_hand GUARDED_BY(BULK_LOCK);
-    uint64_t takes GUARDED_BY(BULK_LOCK);
     int64_t balance GUARDED_BY(BULK_LOCK);
     struct pulse pulse;
     CACHE_ALIGNED struct pulse_watch watch;

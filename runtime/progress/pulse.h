@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* How long a thread may be between two calls before others do its work. */
+/* How long a thread may take for each call, on average, before others do its work. */
 #define PULSE_GRACE (50 * MICROSECOND)
 
 /* Beats may be lost when threads race; that it changes is all that matters. */
@@ -17,7 +17,7 @@ struct pulse {
 /* What the watchers have seen of a pulse. */
 struct pulse_watch {
     _Atomic uint32_t beats;
-    _Atomic int64_t changed_at;
+    _Atomic int64_t changed_at, alive_until;
 };
 
 static inline uint32_t pulse_beats(const struct pulse *pulse)
@@ -34,11 +34,12 @@ static inline uint32_t pulse_beat(struct pulse *pulse)
 
 static inline bool pulse_is_alive(const struct pulse *pulse, struct pulse_watch *watch)
 {
-    uint32_t beats = pulse_beats(pulse);
+    uint32_t beats = pulse_beats(pulse), fresh = beats - atomic_load_explicit(&watch->beats, memory_order_relaxed);
     int64_t now = clock_now();
-    if (beats == atomic_load_explicit(&watch->beats, memory_order_relaxed))
-        return now - atomic_load_explicit(&watch->changed_at, memory_order_relaxed) < PULSE_GRACE;
+    if (!fresh) return now < atomic_load_explicit(&watch->alive_until, memory_order_relaxed);
+    bool is_alive = fresh * PULSE_GRACE >= now - atomic_load_explicit(&watch->changed_at, memory_order_relaxed);
     atomic_store_explicit(&watch->changed_at, now, memory_order_relaxed);
+    atomic_store_explicit(&watch->alive_until, is_alive ? now + PULSE_GRACE : 0, memory_order_relaxed);
     atomic_store_explicit(&watch->beats, beats, memory_order_relaxed);
-    return true;
+    return is_alive;
 }

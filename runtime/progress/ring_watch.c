@@ -6,7 +6,7 @@ static bool ring_set_watched(struct leased_ring *ring, bool watched)
 {
     uint32_t frames = atomic_load_explicit(&ring->frames, memory_order_relaxed);
     atomic_store_explicit(&ring->frames_at_rest, frames, memory_order_relaxed);
-    struct inlet *inlet = leased_inlet(ring);
+    struct ring_inlet *inlet = leased_inlet(ring);
     return inlet->set_watched(inlet, watched);
 }
 

@@ -138,12 +138,26 @@ enum outlook scheduler_serve_lane(struct weir_lane *lane, const struct request *
     return outlook;
 }
 
+bool scheduler_serve_rings(struct weir_lane *lane, const struct request *goal)
+{
+    for (unsigned index = lane->weir->rail_count; index-- > 0;) {
+        struct rail *rail = lane->weir->rails[index];
+        uint64_t ready = rings_ready(rail, lane_rings(lane, rail));
+        if (!ready) continue;
+        lane_lock(lane);
+        own_rings_take_turn(lane, rail, ready, goal);
+        lane_unlock(lane);
+        return true;
+    }
+    return false;
+}
+
 /* ---- Everybody else's ---- */
 
 static bool lane_is_attended(struct weir_lane *lane)
 {
-    return atomic_load_explicit(&lane->presence, memory_order_relaxed) >= LANE_ATTEND ||
-           pulse_is_alive(&lane->pulse, &lane->watch);
+    if (lane->has_waiter || lane->presence >= LANE_ATTEND) return true;
+    return !conditional_is_biased_to_me(&lane->lock) && pulse_is_alive(&lane->pulse, &lane->watch);
 }
 
 static enum outlook rail_take_turn(struct weir *weir, struct rail *rail)
@@ -278,14 +292,6 @@ enum outlook scheduler_move_bulk(struct weir *weir, struct weir_lane *own)
         if (!bulk_is_empty(&weir->rails[index]->bulk))
             outlook = outlook_join(outlook, bulk_take_turn(&weir->rails[index]->bulk, own));
     return outlook;
-}
-
-void scheduler_poll_in_passing(struct weir_lane *lane)
-{
-    scheduler_serve_lane(lane, NULL);
-    if (lane->weir->settings.progress_threads) return;
-    scheduler_round(lane->weir, lane);
-    scheduler_move_bulk(lane->weir, lane);
 }
 
 uint32_t scheduler_activity(const struct weir *weir)

@@ -7,6 +7,9 @@
  * sources. It stops reading rings once `goal` (may be NULL) is over. */
 enum outlook scheduler_serve_lane(struct weir_lane *lane, const struct request *goal);
 
+/* Just after such a turn found nothing: the same for the rings alone, by a shorter path. True if frames came. */
+bool scheduler_serve_rings(struct weir_lane *lane, const struct request *goal);
+
 /* One turn on each rail and one for the enlisted lanes, for the lanes that nobody attends. `own` may be NULL. */
 enum outlook scheduler_round(struct weir *weir, const struct weir_lane *own);
 /* The same, if it is time that a waiter took its share. */
@@ -15,7 +18,12 @@ enum outlook scheduler_round_if_due(struct weir_lane *own, int64_t now);
 /* One slice on each rail. With `own` NULL, it leaves large messages to application threads that are moving them. */
 enum outlook scheduler_move_bulk(struct weir *weir, struct weir_lane *own);
 
-NOINLINE void scheduler_poll_in_passing(struct weir_lane *lane);
+/* For a thread with no lane of its own. */
+static inline enum outlook scheduler_look(struct weir *weir)
+{
+    enum outlook outlook = scheduler_round(weir, NULL);
+    return outlook_join(outlook, scheduler_move_bulk(weir, NULL));
+}
 
 /* Passes every frame that has reached the rail's shared sources to its lane. */
 void scheduler_empty_sources(struct weir *weir, struct rail *rail);

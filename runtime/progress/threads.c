@@ -6,18 +6,13 @@
 #include "runtime/progress/scheduler.h"
 #include "runtime/progress/spawn.h"
 
-static enum outlook helper_look(struct weir *weir)
-{
-    return outlook_join(scheduler_round(weir, NULL), scheduler_move_bulk(weir, NULL));
-}
-
 /* Sleeps until the progress bell rings, unless a last look finds work. */
 static enum outlook helper_sleep(struct weir *weir, int64_t deadline)
 {
     struct doorbell *bell = &weir->host.doorbells->progress;
     uint32_t armed = doorbell_arm(bell);
     ring_watches_end(weir, NULL);
-    enum outlook outlook = helper_look(weir);
+    enum outlook outlook = scheduler_look(weir);
     if (outlook != OUTLOOK_WORKED && !runtime_is_closing(weir))
         doorbell_sleep(bell, armed, outlook == OUTLOOK_LATER ? nap_deadline(deadline) : deadline);
     return outlook;
@@ -27,11 +22,11 @@ static enum outlook helper_sleep(struct weir *weir, int64_t deadline)
 static void *progress_thread_run(void *argument)
 {
     struct weir *weir = argument;
-    struct pace pace = {.patience = weir->settings.progress_spin};
+    struct pace pace = pace_spinning(weir->settings.progress_spin);
     bool is_needed = false, was_woken = false;
     uint32_t last_activity = 0;
     while (!runtime_is_closing(weir)) {
-        enum outlook outlook = helper_look(weir);
+        enum outlook outlook = scheduler_look(weir);
         if (outlook == OUTLOOK_WORKED) {
             is_needed = true;
             pace_note_work(&pace);
@@ -79,10 +74,10 @@ void progress_threads_stop(struct weir *weir)
 
 static weir_status_t lend_a_hand(struct weir *weir, int64_t timeout)
 {
-    if (timeout == 0) return helper_look(weir) == OUTLOOK_WORKED ? WEIR_OK : WEIR_ERR_TIMEOUT;
-    struct pace pace = {.patience = weir->settings.wait_spin};
+    if (timeout == 0) return scheduler_look(weir) == OUTLOOK_WORKED ? WEIR_OK : WEIR_ERR_TIMEOUT;
+    struct pace pace = pace_spinning(weir->settings.wait_spin);
     int64_t deadline = deadline_after(clock_now(), timeout);
-    while (helper_look(weir) != OUTLOOK_WORKED) {
+    while (scheduler_look(weir) != OUTLOOK_WORKED) {
         int64_t now = clock_now();
         if (runtime_is_closing(weir)) return WEIR_ERR_CANCELED;
         if (now >= deadline) return WEIR_ERR_TIMEOUT;
@@ -96,6 +91,7 @@ weir_status_t weir_progress(weir_t *weir, int64_t timeout_ns)
     if (!weir) return error_set(WEIR_ERR_INVALID, "the runtime is NULL");
     atomic_fetch_add(&weir->lenders, 1);
     weir_status_t status = lend_a_hand(weir, timeout_ns);
+    tsan_mirror_release(&weir->lenders);
     atomic_fetch_sub(&weir->lenders, 1);
     return status;
 }

@@ -2,16 +2,24 @@
 #include "runtime/progress/wait.h"
 
 #include "runtime/base/error.h"
+#include "runtime/progress/burst.h"
 #include "runtime/progress/pace.h"
 #include "runtime/progress/ring_watch.h"
 #include "runtime/progress/scheduler.h"
 
-enum { POLLS_BETWEEN_CLOCKS = 32 };
+enum { QUICK_POLLS = 64, WAITS_BETWEEN_ROUNDS = 61 };
+
+/* The runtimes that one call of weir_wait_all keeps from being freed. */
+struct hold {
+    struct weir_lane *lane;
+    const struct hold *outer;
+};
 
 struct waiter {
     int64_t timeout;
     int64_t deadline; /* 0 until the clock is first read. */
     const struct request *stop_at;
+    const struct hold *holds;
     bool has_slept;
 };
 
@@ -21,18 +29,42 @@ static bool waiter_serves_all(const struct weir_lane *lane)
     return lane->weir->settings.progress_threads == 0;
 }
 
+static uint32_t waiter_note_poll(struct weir_lane *lane)
+{
+    uint32_t beats = pulse_beat(&lane->pulse);
+    atomic_store_explicit(&lane->beats_at_poll, beats, memory_order_relaxed);
+    return beats;
+}
+
 static bool waiter_is_late(struct waiter *waiter, int64_t now)
 {
     if (!waiter->deadline) waiter->deadline = deadline_after(now, waiter->timeout);
     return now >= waiter->deadline;
 }
 
+/* Other runtimes of the same wait that have no progress thread. Their doorbells are out of earshot. */
+static NOINLINE enum outlook waiter_serve_others(const struct waiter *waiter, const struct weir *own)
+{
+    enum outlook outlook = OUTLOOK_IDLE;
+    for (const struct hold *hold = waiter->holds; hold; hold = hold->outer) {
+        struct weir *weir = hold->lane->weir;
+        if (weir == own || !waiter_serves_all(hold->lane)) continue;
+        outlook = outlook_join(outlook_join(outlook, OUTLOOK_LATER), scheduler_look(weir));
+    }
+    return outlook;
+}
+
 static ALWAYS_INLINE enum outlook waiter_poll(struct waiter *waiter, struct weir_lane *lane, const struct request *goal)
 {
+    if (waiter->stop_at && request_is_over(waiter->stop_at)) waiter->stop_at = NULL;
     enum outlook outlook = scheduler_serve_lane(lane, waiter->stop_at);
     if (request_is_over(goal) && !waiter_serves_all(lane)) return OUTLOOK_WORKED;
-    if (waiter_serves_all(lane)) outlook = outlook_join(outlook, scheduler_round(lane->weir, lane));
-    return outlook_join(outlook, scheduler_move_bulk(lane->weir, lane));
+    enum outlook bulk = scheduler_move_bulk(lane->weir, lane);
+    /* A round costs little beside a slice, and may bring in the transfers that are owed the next one. */
+    if (bulk == OUTLOOK_WORKED || waiter_serves_all(lane))
+        outlook = outlook_join(outlook, scheduler_round(lane->weir, lane));
+    if (unlikely(waiter->holds)) outlook = outlook_join(outlook, waiter_serve_others(waiter, lane->weir));
+    return outlook_join(outlook, bulk);
 }
 
 static NOINLINE enum outlook waiter_sleep(struct waiter *waiter, struct weir_lane *lane, const struct request *goal)
@@ -52,57 +84,82 @@ static NOINLINE enum outlook waiter_sleep(struct waiter *waiter, struct weir_lan
     return OUTLOOK_IDLE;
 }
 
-/* The caller attends the lane. */
-static void waiter_attend(struct waiter *waiter, struct weir_lane *lane, const struct request *goal)
+/* The patient part of a wait, which reads the clock. Returns whether other threads wanted the core. */
+static NOINLINE bool waiter_linger(struct waiter *waiter, struct weir_lane *lane, const struct request *goal,
+                                   bool spins)
 {
-    struct pace pace = {.patience = lane->weir->settings.wait_spin};
-    for (uint32_t polls = pulse_beat(&lane->pulse);; polls++) {
-        enum outlook outlook = waiter_poll(waiter, lane, goal);
-        bool is_over = request_is_over(goal);
-        bool has_more = outlook == OUTLOOK_WORKED && !is_over;
-        if (has_more) pace_note_work(&pace);
-        if (polls % POLLS_BETWEEN_CLOCKS && !pace.idle_since && !(has_more && waiter->timeout > 0)) {
-            if (is_over || waiter->timeout == 0) return;
-            if (!has_more) cpu_relax();
-            continue;
-        }
-        if (is_over && pace.idle_since) return;
-
+    int64_t patience = lane->weir->settings.wait_spin;
+    struct pace pace = spins ? pace_spinning(patience) : pace_yielding(patience);
+    for (enum outlook outlook = OUTLOOK_IDLE; !request_is_over(goal);) {
         int64_t now = clock_now();
         scheduler_round_if_due(lane, now);
-        if (is_over || waiter_is_late(waiter, now)) return;
-        if (has_more || pace_linger(&pace, now)) continue;
-        if (waiter_sleep(waiter, lane, goal) == OUTLOOK_WORKED) pace_note_work(&pace);
-        if (request_is_over(goal)) return;
+        if (waiter_is_late(waiter, now)) break;
+        if (outlook == OUTLOOK_WORKED) pace_note_work(&pace);
+        if (outlook == OUTLOOK_WORKED || pace_linger(&pace, now))
+            outlook = waiter_poll(waiter, lane, goal);
+        else
+            outlook = waiter_sleep(waiter, lane, goal);
     }
+    return pace.is_crowded;
 }
 
-static void waiter_wait(struct waiter *waiter, const struct request *goal)
+/* The first microsecond or two. True if the request is over. */
+static ALWAYS_INLINE bool waiter_spin(struct waiter *waiter, struct weir_lane *lane, const struct request *goal)
+{
+    for (int polls = lane->weir->settings.wait_spin ? QUICK_POLLS : 0; polls > 0; polls--) {
+        cpu_settle();
+        if (scheduler_serve_rings(lane, waiter->stop_at) && request_is_over(goal)) return true;
+        /* Work may take long, so from here on the clock is read. */
+        if (waiter_poll(waiter, lane, goal) == OUTLOOK_WORKED) break;
+    }
+    return request_is_over(goal);
+}
+
+/* The caller attends the lane. */
+static ALWAYS_INLINE void waiter_attend(struct waiter *waiter, struct weir_lane *lane, const struct request *goal)
+{
+    if (unlikely(waiter_note_poll(lane) % WAITS_BETWEEN_ROUNDS == 0)) scheduler_round_if_due(lane, clock_now());
+    enum outlook outlook = waiter_poll(waiter, lane, goal);
+    if (request_is_over(goal) || waiter->timeout == 0) return;
+
+    int trust = atomic_load_explicit(&lane->spin_trust, memory_order_relaxed);
+    bool spins = spin_is_worth_trying(trust) || outlook == OUTLOOK_WORKED;
+    bool was_crowded = !(spins && waiter_spin(waiter, lane, goal)) && waiter_linger(waiter, lane, goal, spins);
+    atomic_store_explicit(&lane->spin_trust, spin_trust_after(trust, was_crowded), memory_order_relaxed);
+}
+
+static void waiter_wait(struct waiter *waiter, const struct request *goal, enum attendance attendance)
 {
     struct weir_lane *lane = goal->lane;
-    atomic_fetch_add(&lane->presence, LANE_ATTEND + LANE_HOLD);
     waiter_attend(waiter, lane, goal);
     /* Those who serve every lane left this one's chores to its sleeper, and the rest to one of their kind. */
     if (unlikely(waiter->has_slept) && (lane_chores(lane) || waiter_serves_all(lane))) runtime_announce(lane->weir);
-    atomic_fetch_sub(&lane->presence, LANE_ATTEND + LANE_HOLD);
+    lane_depart(lane, attendance);
 }
 
-void wait_for(struct request *request, int64_t timeout)
+void wait_for(struct request *request, int64_t timeout, enum attendance attendance)
 {
-    waiter_wait(&(struct waiter){.timeout = timeout, .stop_at = request}, request);
+    waiter_wait(&(struct waiter){.timeout = timeout, .stop_at = request}, request, attendance);
+}
+
+void wait_in_passing(struct weir_lane *lane, enum attendance attendance)
+{
+    waiter_note_poll(lane);
+    scheduler_serve_lane(lane, NULL);
+    if (waiter_serves_all(lane)) {
+        scheduler_round(lane->weir, lane);
+        scheduler_move_bulk(lane->weir, lane);
+    }
+    lane_depart(lane, attendance);
 }
 
 weir_status_t weir_wait(weir_request_t *request, int64_t timeout_ns, weir_result_t *result)
 {
     if (unlikely(!request)) return error_set(WEIR_ERR_INVALID, "the request is NULL");
-    return wait_and_report(request_of(request), timeout_ns, result);
+    struct request *goal = request_of(request);
+    if (!request_is_over(goal)) wait_for(goal, timeout_ns, lane_attend(goal->lane));
+    return wait_report(goal, result);
 }
-
-/* The runtimes that one call of weir_wait_all keeps from being freed. */
-struct hold {
-    struct weir_lane *lane;
-    const struct hold *outer;
-};
 
 static bool is_held(const struct hold *hold, const struct weir_lane *lane)
 {
@@ -110,15 +167,39 @@ static bool is_held(const struct hold *hold, const struct weir_lane *lane)
     return hold;
 }
 
-static void wait_in_turn(weir_request_t *requests, size_t count, int64_t timeout)
+/* For the first of `count` requests, which is pending. If it brings a small message, the rest may be close behind. */
+static void wait_for_burst(struct waiter *waiter, weir_request_t *requests, size_t count)
 {
-    struct waiter waiter = {.timeout = timeout, .stop_at = request_of(&requests[count - 1])};
+    const struct request *first = request_of(requests), *last = waiter->stop_at;
+    struct weir_lane *lane = first->lane;
+    waiter->stop_at = first;
+    waiter_wait(waiter, first, lane_attend(lane));
+    waiter->stop_at = last;
+
+    size_t more = smaller(count - 1, lane->weir->settings.poll_budget);
+    const struct request *farthest = request_of(&requests[more]);
+    if (!request_is_over(first) || first->length > BURST_LENGTH_MAX || request_is_over(farthest) ||
+        farthest->lane != lane)
+        return;
+    burst_gather(lane, more, first->length);
+    scheduler_serve_lane(lane, last);
+    burst_learn(lane, request_is_over(farthest));
+}
+
+static void wait_in_turn(weir_request_t *requests, size_t count, int64_t timeout, const struct hold *holds)
+{
+    struct waiter waiter = {
+        .holds = holds->outer ? holds : NULL, .timeout = timeout, .stop_at = request_of(&requests[count - 1])};
     const struct weir_lane *polled = NULL;
+    bool may_be_burst = timeout != 0;
     for (size_t index = 0; index < count; index++) {
         const struct request *request = request_of(&requests[index]);
         if (request_is_over(request) || request->lane == polled) continue;
-        if (request_is_over(waiter.stop_at)) waiter.stop_at = request;
-        waiter_wait(&waiter, request);
+        if (may_be_burst && request->is_receive && count - index >= BURST_MIN)
+            wait_for_burst(&waiter, &requests[index], count - index);
+        else
+            waiter_wait(&waiter, request, lane_attend(request->lane));
+        may_be_burst = false;
         if (request_is_over(request)) continue;
         /* Time is up. Each of the other lanes still gets one look. */
         polled = request->lane;
@@ -136,10 +217,11 @@ static void hold_and_wait(weir_request_t *requests, size_t count, int64_t timeou
         struct hold hold = {request->lane, outer};
         atomic_fetch_add(&hold.lane->presence, LANE_HOLD);
         hold_and_wait(requests, count, timeout, index + 1, &hold);
+        tsan_mirror_release(&hold.lane->presence);
         atomic_fetch_sub(&hold.lane->presence, LANE_HOLD);
         return;
     }
-    if (outer) wait_in_turn(requests, count, timeout);
+    if (outer) wait_in_turn(requests, count, timeout, outer);
 }
 
 weir_status_t weir_wait_all(weir_request_t *requests, size_t count, int64_t timeout_ns)

@@ -1,10 +1,12 @@
 /* Waiting for a request. */
 #pragma once
 
-#include "runtime/request.h"
+#include "runtime/lane.h"
 
-/* Makes progress until the request is over or the time is up. */
-void wait_for(struct request *request, int64_t timeout);
+/* Each is for a thread that attends the lane, and departs from it. This one lasts until the request is over or the time
+ * is up; the other takes one turn. */
+void wait_for(struct request *request, int64_t timeout, enum attendance attendance);
+COLD void wait_in_passing(struct weir_lane *lane, enum attendance attendance);
 
 /* WEIR_ERR_TIMEOUT while it goes on. `result` may be NULL. */
 static ALWAYS_INLINE weir_status_t wait_report(const struct request *request, weir_result_t *result)
@@ -19,10 +21,4 @@ static ALWAYS_INLINE weir_status_t wait_report(const struct request *request, we
     }
     if (result) *result = (weir_result_t){.peer = message->peer, .tag = message->tag, .length = request->length};
     return (weir_status_t)status;
-}
-
-static ALWAYS_INLINE weir_status_t wait_and_report(struct request *request, int64_t timeout, weir_result_t *result)
-{
-    if (!request_is_over(request)) wait_for(request, timeout);
-    return wait_report(request, result);
 }

@@ -6,6 +6,12 @@
 #include "runtime/protocol/rendezvous.h"
 #include "runtime/protocol/ring_lease.h"
 
+static void receive_grant_grace(struct weir_lane *lane, struct request *receive) REQUIRES(LANE_LOCK)
+{
+    if (list_is_empty(&receive->transfer.link)) list_append(&lane->graced, &receive->transfer.link);
+    lane_add_chore(lane, CHORE_RETRY);
+}
+
 static void abort_rendezvous(struct weir_lane *lane, struct request *request, weir_status_t fate, int64_t grace)
     REQUIRES(LANE_LOCK)
 {
@@ -18,7 +24,7 @@ static void abort_rendezvous(struct weir_lane *lane, struct request *request, we
     else if (request->phase == SEND_ANNOUNCED || request->phase == SEND_PULLED)
         offer_conclude(lane, request);
     else if (request->phase == RECEIVE_PULLING && grace)
-        rendezvous_retry(lane, request);
+        receive_grant_grace(lane, request);
     else if (request->phase == RECEIVE_PULLING)
         envelope_conclude(lane, request);
     else

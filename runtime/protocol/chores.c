@@ -51,23 +51,15 @@ static bool chores_conclude_all(struct weir_lane *lane) REQUIRES(LANE_LOCK)
     return first;
 }
 
-/* Pulled sends that lack a ticket, and canceled receives that still hope for one. */
-static bool chores_retry(struct weir_lane *lane) REQUIRES(LANE_LOCK)
+static bool chores_end_grace(struct weir_lane *lane) REQUIRES(LANE_LOCK)
 {
-    bool has_worked = false;
-    const struct stream *full = NULL;
-    list_for_each(link, &lane->retries) {
-        struct request *request = container_of(link, struct request, transfer.link);
-        if (request->is_receive) {
-            if (clock_now() < request->transfer.revoke_at) continue;
-            envelope_conclude(lane, request);
-        } else if (request->stream == full || !offer_send_ticket(lane, request)) {
-            full = request->stream;
-            continue;
-        }
-        has_worked = true;
+    bool has_ended = false;
+    for (; !list_is_empty(&lane->graced); has_ended = true) {
+        struct request *receive = container_of(lane->graced.next, struct request, transfer.link);
+        if (clock_now() < receive->transfer.revoke_at) break;
+        envelope_conclude(lane, receive);
     }
-    return has_worked;
+    return has_ended;
 }
 
 enum outlook chores_do(struct weir_lane *lane)
@@ -75,11 +67,12 @@ enum outlook chores_do(struct weir_lane *lane)
     bool has_worked = chores_read_mail(lane, lane->weir->settings.poll_budget);
     has_worked |= chores_conclude_all(lane);
     if (lane_chores(lane)) {
-        has_worked |= chores_retry(lane);
-        if (list_is_empty(&lane->retries)) lane_drop_chore(lane, CHORE_RETRY);
+        lane->must_retry = false;
+        has_worked |= chores_end_grace(lane);
         list_for_each(link, &lane->blocked)
             has_worked |= stream_flush(lane, container_of(link, struct stream, blocked_link));
         if (list_is_empty(&lane->blocked)) lane_drop_chore(lane, CHORE_BLOCKED);
+        if (!lane->must_retry && list_is_empty(&lane->graced)) lane_drop_chore(lane, CHORE_RETRY);
     }
     if (has_worked) return OUTLOOK_WORKED;
     return lane_chores(lane) & CHORE_RETRY ? OUTLOOK_LATER : OUTLOOK_IDLE;

@@ -89,7 +89,7 @@ void envelope_conclude(struct weir_lane *lane, struct request *receive)
     struct stream *stream = receive->stream;
     struct offer offer = envelope->offer;
     bool is_done = receive->transfer.is_done, is_canceled = !is_done && receive->fate == WEIR_ERR_CANCELED;
-    rendezvous_stop_retrying(receive);
+    rendezvous_unlist(receive);
     list_remove(request_link(receive));
 
     envelope->receive = NULL;

@@ -14,14 +14,15 @@ static struct fragment *frame_keep(struct weir_lane *lane, const struct frame *f
     return fragment;
 }
 
-static NOINLINE void eager_waits(struct weir_lane *lane, struct stream *stream, uint64_t tag, const struct frame *frame,
-                                 struct fragment *fragment) REQUIRES(LANE_LOCK)
+static NOINLINE void eager_waits(struct weir_lane *lane, struct stream *stream, uint64_t tag, const void *body,
+                                 uint32_t size, struct fragment *fragment) REQUIRES(LANE_LOCK)
 {
-    fragment = frame_keep(lane, frame, fragment);
+    struct frame frame = {.body = body, .size = size, .label = LABEL_EAGER, .route = {.peer = stream->peer}};
+    fragment = frame_keep(lane, &frame, fragment);
     if (!fragment) return;
     arrivals_prepare(&lane->arrivals, &fragment->arrival, stream->peer, tag);
     arrivals_add(&lane->arrivals, &fragment->arrival);
-    stream->account.held += credit_cost(frame->size - EAGER_HEADER);
+    stream->account.held += credit_cost(size - EAGER_HEADER);
 }
 
 static ALWAYS_INLINE void eager_arrives(struct weir_lane *lane, struct stream *stream, const struct frame *frame,
@@ -36,7 +37,7 @@ static ALWAYS_INLINE void eager_arrives(struct weir_lane *lane, struct stream *s
         receive_eagerly(lane, container_of(posting, struct request, posting), stream->peer, tag, frame);
         if (fragment) lane_discard(lane, fragment);
     } else {
-        eager_waits(lane, stream, tag, frame, fragment);
+        eager_waits(lane, stream, tag, frame->body, frame->size, fragment);
     }
     credit_spent(lane, stream, length);
 }
@@ -64,9 +65,13 @@ static bool frame_is_eager(const struct frame *frame)
     return frame->label == LABEL_EAGER && frame->size >= EAGER_HEADER;
 }
 
-static NOINLINE void other_frame_arrives(struct weir_lane *lane, struct stream *stream, const struct frame *frame,
-                                         struct fragment *fragment) REQUIRES(LANE_LOCK)
+static void frame_arrives(struct weir_lane *lane, struct stream *stream, const struct frame *frame,
+                          struct fragment *fragment) REQUIRES(LANE_LOCK)
 {
+    if (frame_is_eager(frame)) {
+        eager_arrives(lane, stream, frame, fragment);
+        return;
+    }
     if (frame->label == LABEL_OFFER && frame->size == sizeof(struct offer)) {
         fragment = frame_keep(lane, frame, fragment);
         if (fragment) envelope_arrives(lane, stream, fragment);
@@ -88,29 +93,42 @@ void frames_take(struct weir_lane *lane, const struct frame *frame, struct fragm
         return;
     }
     ring_lease_count(lane, stream, frame);
-    if (frame_is_eager(frame))
-        eager_arrives(lane, stream, frame, fragment);
-    else
-        other_frame_arrives(lane, stream, frame, fragment);
+    frame_arrives(lane, stream, frame, fragment);
+}
+
+/* False if the ring cannot be read any further. */
+static NOINLINE bool other_ring_frame_arrives(struct weir_lane *lane, struct stream *stream, const void *body,
+                                              uint32_t size, uint8_t label) REQUIRES(LANE_LOCK)
+{
+    struct frame frame = {body, size, label, stream_route(lane, stream, WEIR_PRIORITY_HIGH)};
+    if (frame.size > FRAME_SIZE_MAX || frame.label == LABEL_RING_LEAVE) {
+        peer_fault(lane->weir, stream->peer, "it wrote a frame that cannot be in its ring");
+        return false;
+    }
+    frame_arrives(lane, stream, &frame, NULL);
+    return true;
 }
 
 size_t frames_take_from_ring(struct weir_lane *lane, struct leased_ring *ring, size_t budget,
                              const struct request *goal)
 {
-    struct inlet *inlet = leased_inlet(ring);
+    struct ring_inlet *inlet = leased_inlet(ring);
     struct stream *stream = ring->stream;
+    const struct ring_reader reader = {.ring = inlet->reader.ring, .capacity = inlet->reader.capacity};
+    uint64_t position = ring_position(&inlet->reader), pause_at = position + reader.capacity / 8;
     size_t taken = 0;
-    for (struct frame frame; taken < budget && inlet->peek(inlet, &frame);) {
-        if (likely(frame_is_eager(&frame)))
+    for (struct frame frame; taken < budget && ring_peek(&reader, &position, &frame);) {
+        /* Short messages get their own copy of the code, in which the compiler knows their size. */
+        if (likely(frame.size <= RING_SHORT_FRAME && frame_is_eager(&frame)))
             eager_arrives(lane, stream, &frame, NULL);
-        else if (frame.label == LABEL_RING_LEAVE)
-            peer_fault(lane->weir, stream->peer, "it left its ring from within");
-        else
-            other_frame_arrives(lane, stream, &frame, NULL);
-        inlet->release(inlet);
+        else if (!other_ring_frame_arrives(lane, stream, frame.body, frame.size, frame.label))
+            return 0;
+        else if (position >= pause_at)
+            budget = 0;
         taken++;
         if (goal && request_is_over(goal)) break;
     }
+    if (unlikely(ring_release(&inlet->reader, position))) inlet->wake_writer(inlet);
     uint32_t frames = atomic_load_explicit(&ring->frames, memory_order_relaxed);
     atomic_store_explicit(&ring->frames, frames + (uint32_t)taken, memory_order_relaxed);
     return taken;

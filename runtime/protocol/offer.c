@@ -23,20 +23,28 @@ struct offer rendezvous_offer(struct weir_lane *lane, struct request *send)
     return offer;
 }
 
-bool offer_send_ticket(struct weir_lane *lane, struct request *send)
+bool offers_send_tickets(struct weir_lane *lane, struct stream *stream)
 {
-    struct note note = {.value = offer_id(send)};
-    if (!offer_expose(send, true, &note.ticket)) return false;
-    stream_note(lane, send->stream, WEIR_PRIORITY_HIGH, LABEL_TICKET, note);
-    rendezvous_move(lane, send);
-    return true;
+    bool has_sent = false;
+    for (; !list_is_empty(&stream->pulled); has_sent = true) {
+        struct request *send = container_of(stream->pulled.next, struct request, transfer.link);
+        struct note note = {.value = offer_id(send)};
+        if (!offer_expose(send, true, &note.ticket)) {
+            lane_add_chore(lane, CHORE_RETRY);
+            break;
+        }
+        stream_note(lane, stream, WEIR_PRIORITY_HIGH, LABEL_TICKET, note);
+        rendezvous_move(lane, send);
+    }
+    return has_sent;
 }
 
 static void offer_is_pulled(struct weir_lane *lane, struct request *send) REQUIRES(LANE_LOCK)
 {
     send->phase = SEND_PULLED;
     send->is_pulled_again = false;
-    if (!offer_send_ticket(lane, send)) rendezvous_retry(lane, send);
+    list_append(&send->stream->pulled, &send->transfer.link);
+    stream_flush(lane, send->stream);
 }
 
 void offer_hear(struct weir_lane *lane, struct stream *stream, enum label label, uint64_t id)
@@ -66,7 +74,7 @@ void offer_conclude(struct weir_lane *lane, struct request *send)
         if (send->is_pulled_again) offer_is_pulled(lane, send);
         return;
     }
-    rendezvous_stop_retrying(send);
+    rendezvous_unlist(send);
     list_remove(request_link(send));
     table_remove(&lane->offers, &send->posting.entry);
     stream->offer_count--;

@@ -4,6 +4,12 @@
 #include "runtime/base/memory.h"
 #include "runtime/protocol/credit.h"
 
+static ALWAYS_INLINE void receive_begin(struct weir_lane *lane, struct request *receive) REQUIRES(LANE_LOCK)
+{
+    request_begin(receive, lane, RECEIVE_POSTED);
+    postings_prepare(&lane->postings, &receive->posting);
+}
+
 /* For a receive that is in no list. True if it has matched a message that was waiting. */
 bool receive_seeks_message(struct weir_lane *lane, struct request *receive) REQUIRES(LANE_LOCK);
 

@@ -41,23 +41,16 @@ static inline void rendezvous_begin(struct request *request, struct stream *stre
     list_append(&stream->rendezvous, request_link(request));
 }
 
-/* Takes the transfer off the lane's retries, if it is there. */
-static inline void rendezvous_stop_retrying(struct request *request)
+/* Takes the transfer off its stream's pulled sends or its lane's graced receives, if it is there. */
+static inline void rendezvous_unlist(struct request *request)
 {
     list_remove(&request->transfer.link);
     list_init(&request->transfer.link);
 }
 
-static inline void rendezvous_retry(struct weir_lane *lane, struct request *request) REQUIRES(LANE_LOCK)
-{
-    rendezvous_stop_retrying(request);
-    list_append(&lane->retries, &request->transfer.link);
-    lane_add_chore(lane, CHORE_RETRY);
-}
-
 static inline void rendezvous_move(struct weir_lane *lane, struct request *request) REQUIRES(LANE_LOCK)
 {
-    rendezvous_stop_retrying(request);
+    rendezvous_unlist(request);
     request->phase = request->is_receive ? RECEIVE_MOVING : SEND_MOVING;
     bulk_add(&request->stream->rail->bulk, &request->transfer);
     doorbells_announce(lane->weir->host.doorbells, lane->id);
@@ -67,8 +60,8 @@ static inline void rendezvous_move(struct weir_lane *lane, struct request *reque
 struct offer rendezvous_offer(struct weir_lane *lane, struct request *send) REQUIRES(LANE_LOCK);
 /* ACCEPT or PULL. */
 void offer_hear(struct weir_lane *lane, struct stream *stream, enum label label, uint64_t id) REQUIRES(LANE_LOCK);
-/* For a send that is pulled. False if the channel still has no room. */
-bool offer_send_ticket(struct weir_lane *lane, struct request *send) REQUIRES(LANE_LOCK);
+/* Sends tickets for the stream's pulled sends while the channel has room. True if any went. */
+bool offers_send_tickets(struct weir_lane *lane, struct stream *stream) REQUIRES(LANE_LOCK);
 void offer_revoke(struct weir_lane *lane, struct request *send) REQUIRES(LANE_LOCK);
 /* For a send whose transfer is over, or never began. */
 void offer_conclude(struct weir_lane *lane, struct request *send) REQUIRES(LANE_LOCK);

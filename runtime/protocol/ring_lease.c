@@ -39,7 +39,7 @@ void ring_lease_grant(struct weir_lane *lane, struct stream *stream)
     if (!channel->ops->open_ring) return;
     struct note grant = {0};
     struct route route = stream_route(lane, stream, WEIR_PRIORITY_HIGH);
-    struct inlet *inlet = channel->ops->open_ring(channel, route, &grant.ticket);
+    struct ring_inlet *inlet = channel->ops->open_ring(channel, route, &grant.ticket);
     if (!inlet) {
         stream->frames_to_ring = RING_PATIENCE * (int64_t)lane->weir->settings.ring_threshold;
         recall_an_idle_ring(lane, rail);
@@ -70,9 +70,12 @@ static void ring_lease_enter(struct weir_lane *lane, struct stream *stream)
 
 void ring_lease_drain(struct weir_lane *lane, struct stream *stream)
 {
-    /* The bound is for a peer that was given up on and still writes. No more frames than this fit in a ring. */
-    size_t most = lane->weir->settings.channel.sm.ring_size;
-    if (ring_is_entered(lane, stream)) frames_take_from_ring(lane, stream->ring, most, NULL);
+    if (!ring_is_entered(lane, stream)) return;
+    /* The bound is for a peer that was given up on and still writes. */
+    const struct ring_reader *reader = &leased_inlet(stream->ring)->reader;
+    uint64_t end = ring_position(reader) + reader->capacity;
+    while (ring_position(reader) < end && frames_take_from_ring(lane, stream->ring, SIZE_MAX, NULL)) {
+    }
 }
 
 void ring_lease_end(struct weir_lane *lane, struct stream *stream)

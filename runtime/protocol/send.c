@@ -26,8 +26,8 @@ bool send_begin(struct weir_lane *lane, struct request *send)
     if (is_small && stream->credit >= credit_cost(send->length)) {
         char *body = stream_reserve(lane, stream, priority, EAGER_HEADER + send->length);
         if (!body) return false;
-        send_eagerly(stream, stream->ways[priority].outlet, body, send->posting.candidate.tag, send->buffer,
-                     send->length);
+        eager_fill(stream, body, send->posting.candidate.tag, send->buffer, send->length);
+        stream_commit(stream, priority, LABEL_EAGER, EAGER_HEADER + send->length);
         list_remove(request_link(send));
         lane_end(lane, send, WEIR_OK);
         return true;
@@ -38,7 +38,6 @@ bool send_begin(struct weir_lane *lane, struct request *send)
     if (!offer) return false;
     list_remove(request_link(send));
     *offer = rendezvous_offer(lane, send);
-    struct outlet *outlet = stream->ways[priority].outlet;
-    outlet->commit(outlet, LABEL_OFFER, sizeof *offer);
+    stream_commit(stream, priority, LABEL_OFFER, sizeof *offer);
     return true;
 }

@@ -7,24 +7,37 @@
 /* For the oldest send in its stream's backlog. False if it must wait; otherwise it has left the backlog. */
 bool send_begin(struct weir_lane *lane, struct request *send) REQUIRES(LANE_LOCK);
 
-/* Fills and commits what was reserved. */
-static ALWAYS_INLINE void send_eagerly(struct stream *stream, struct outlet *outlet, char *body, uint64_t tag,
-                                       const void *data, size_t length)
+static ALWAYS_INLINE void eager_fill(struct stream *stream, char *body, uint64_t tag, const void *data, size_t length)
 {
     stream->credit -= credit_cost(length);
     memcpy(body, &tag, EAGER_HEADER);
     copy_bytes(body + EAGER_HEADER, data, length);
-    outlet->commit(outlet, LABEL_EAGER, EAGER_HEADER + length);
 }
 
-/* The fast path. False if the message needs a request. */
-static ALWAYS_INLINE bool send_express(struct weir_lane *lane, struct stream *stream, uint64_t tag, const void *data,
-                                       size_t length) REQUIRES(LANE_LOCK)
+/* Sends an eager message at once. False if it needs a request. */
+static inline bool send_express(struct weir_lane *lane, struct stream *stream, uint64_t tag, const void *data,
+                                size_t length) REQUIRES(LANE_LOCK)
 {
     struct outlet *outlet = stream->express;
-    if (unlikely(length > lane->eager_limit || !outlet || stream->credit < credit_cost(length))) return false;
+    if (length > lane->eager_limit || !outlet || stream->credit < credit_cost(length)) return false;
     char *body = outlet->reserve(outlet, EAGER_HEADER + length);
-    if (unlikely(!body)) return false;
-    send_eagerly(stream, outlet, body, tag, data, length);
+    if (!body) return false;
+    eager_fill(stream, body, tag, data, length);
+    outlet->commit(outlet, LABEL_EAGER, EAGER_HEADER + length);
     return true;
+}
+
+enum { SHORT_MESSAGE = RING_SHORT_FRAME - EAGER_HEADER };
+
+/* The same for a short one, straight into a ring, with no call. Gives that outlet, which is yet to announce it; or
+ * NULL if the message has not gone. */
+static ALWAYS_INLINE struct outlet *send_short(struct stream *stream, uint64_t tag, const void *data, size_t length)
+{
+    struct outlet *outlet = stream->express;
+    struct ring_writer *ring = outlet ? outlet->direct : NULL;
+    if (unlikely(!ring || stream->credit < credit_cost(length) || !ring_takes_short(ring))) return NULL;
+    char *body = ring_next_body(ring);
+    eager_fill(stream, body, tag, data, length);
+    ring_commit_short(ring, body, LABEL_EAGER, EAGER_HEADER + length);
+    return outlet;
 }

@@ -3,6 +3,7 @@
 
 #include "runtime/base/memory.h"
 #include "runtime/protocol/credit.h"
+#include "runtime/protocol/rendezvous.h"
 #include "runtime/protocol/ring_lease.h"
 #include "runtime/protocol/send.h"
 
@@ -26,6 +27,7 @@ static struct stream *stream_create(struct weir_lane *lane, int rank) REQUIRES(L
     for (int priority = 0; priority < PRIORITIES; priority++) list_init(&stream->ways[priority].notes);
     list_init(&stream->backlog);
     list_init(&stream->rendezvous);
+    list_init(&stream->pulled);
     list_append(&lane->streams, &stream->link);
     table_add(&lane->streams_by_peer, &stream->entry, rank, 0);
     peer_contact(lane->weir, rank);
@@ -120,6 +122,7 @@ bool stream_flush(struct weir_lane *lane, struct stream *stream)
             has_sent = true;
         }
     }
+    has_sent |= offers_send_tickets(lane, stream);
     while (!list_is_empty(&stream->backlog) && send_begin(lane, request_of_link(stream->backlog.next))) has_sent = true;
     stream_review(lane, stream);
     return has_sent;
@@ -130,6 +133,7 @@ void stream_review(struct weir_lane *lane, struct stream *stream)
     bool is_blocked = !list_is_empty(&stream->backlog) || !list_is_empty(&stream->ways[WEIR_PRIORITY_HIGH].notes) ||
                       !list_is_empty(&stream->ways[WEIR_PRIORITY_LOW].notes);
     stream->express = is_blocked ? NULL : stream->ways[lane_priority(lane)].outlet;
+    is_blocked |= !list_is_empty(&stream->pulled);
     if (is_blocked == stream->is_blocked) return;
     stream->is_blocked = is_blocked;
     if (is_blocked) {

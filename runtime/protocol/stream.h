@@ -35,6 +35,7 @@ struct stream {
     struct way ways[PRIORITIES];
     struct link backlog;    /* Sends that have not begun. */
     struct link rendezvous; /* Sends and receives that have. */
+    struct link pulled;     /* Transfers of those sends that lack a ticket. */
     uint64_t offer_count;
     bool has_warned;
     struct link link, blocked_link;
@@ -47,7 +48,7 @@ void stream_destroy(struct weir_lane *lane, struct stream *stream) REQUIRES(LANE
 /* Closes its outlets and drops its notes. */
 void stream_disconnect(struct stream *stream);
 
-/* Room for a frame, or NULL if there is none or notes wait ahead of it. The way's outlet then commits it. */
+/* Room for a frame, or NULL if there is none or notes wait ahead of it. */
 void *stream_reserve(struct weir_lane *lane, struct stream *stream, weir_priority_t priority, size_t size)
     REQUIRES(LANE_LOCK);
 /* Sends a note now or later. */
@@ -67,6 +68,12 @@ static inline struct route stream_route(const struct weir_lane *lane, const stru
                                         weir_priority_t priority)
 {
     return (struct route){.peer = stream->peer, .lane = lane->id, .priority = (uint8_t)priority};
+}
+
+static inline void stream_commit(struct stream *stream, weir_priority_t priority, enum label label, size_t size)
+{
+    struct outlet *outlet = stream->ways[priority].outlet;
+    outlet->commit(outlet, (uint8_t)label, size);
 }
 
 static inline void stream_reply(struct weir_lane *lane, struct stream *stream, enum label label, uint64_t value)

@@ -165,7 +165,7 @@ const struct scenario death_scenarios[] = {
     {SCENARIO(others_go_on_after_a_death_amid_large_messages), .roles = 3, .rounds = SCALED(16)},
     {"a_dead_peer_gives_back_the_smallest_pools", others_go_on_after_a_death_amid_large_messages, .roles = 3,
      .rounds = SCALED(16),
-     .settings = "WEIR_SM_COPY=pipeline WEIR_SM_PIPELINE_SIZE=128k WEIR_TRANSFERS=4 WEIR_SM_CELLS=8 WEIR_SM_RINGS=1"},
+     .settings = "WEIR_SM_COPY=pipeline WEIR_SM_PIPELINE_SIZE=512k WEIR_TRANSFERS=4 WEIR_SM_CELLS=8 WEIR_SM_RINGS=1"},
     {SCENARIO(a_peer_that_died_before_any_contact_is_lost_to_a_receive_and_a_send), .roles = 3},
     {SCENARIO(what_a_peer_sent_before_it_died_can_be_received), .rounds = 2},
     {SCENARIO(a_death_is_noticed_although_a_forked_child_keeps_the_sockets)},

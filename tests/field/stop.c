@@ -161,7 +161,7 @@ const struct scenario stop_scenarios[] = {
      .settings = "WEIR_SM_RINGS=0"},
     {SCENARIO(a_backlog_for_a_stopped_receiver_blocks_no_other_peer), .roles = 3},
     {"a_stopped_receiver_cannot_hold_the_whole_pipeline", a_backlog_for_a_stopped_receiver_blocks_no_other_peer,
-     .roles = 3, .settings = "WEIR_SM_COPY=pipeline WEIR_SM_PIPELINE_SIZE=128k WEIR_TRANSFERS=4 WEIR_SM_CELLS=8"},
+     .roles = 3, .settings = "WEIR_SM_COPY=pipeline WEIR_SM_PIPELINE_SIZE=512k WEIR_TRANSFERS=4 WEIR_SM_CELLS=8"},
     {SCENARIO(sends_to_a_stopped_peer_can_be_canceled_with_or_without_contact), .rounds = 2},
     {SCENARIO(a_send_is_canceled_while_its_receiver_is_stopped_in_mid_copy), .settings = "WEIR_SM_COPY=attach"},
     {"a_send_is_canceled_while_its_receiver_is_stopped_in_the_pipeline",

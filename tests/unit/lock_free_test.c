@@ -112,14 +112,15 @@ static int take_all_allowed(struct pool *pool, struct share *share, int reserve)
     return taken;
 }
 
-TEST(a_borrower_that_never_returns_leaves_half_of_a_pool_to_the_others)
+TEST(a_borrower_that_never_returns_leaves_much_of_a_pool_to_the_others)
 {
     struct pool pool = {0};
-    struct share shares[3] = {0};
+    struct share shares[4] = {0};
     assert_true(pool_init(&pool, 64));
     assert_int_equal(take_all_allowed(&pool, &shares[0], 0), 32);
     assert_int_equal(take_all_allowed(&pool, &shares[1], 0), 16);
     assert_int_equal(take_all_allowed(&pool, &shares[2], 16), 0);
+    assert_int_equal(take_all_allowed(&pool, &shares[3], 0), 1);
     for (int index = 0; index < pool.count; index++)
         if (pool_holder(&pool, index) == &shares[0]) pool_give(&pool, index);
     assert_int_equal(take_all_allowed(&pool, &shares[2], 16), 16);
@@ -132,7 +133,7 @@ int main(void)
         cmocka_unit_test(thread_sanitizer_reports_a_write_after_a_put_and_nothing_else),
         cmocka_unit_test(a_free_list_gives_each_node_to_one_thread_at_a_time),
         cmocka_unit_test(a_pending_queue_keeps_each_producers_order),
-        cmocka_unit_test(a_borrower_that_never_returns_leaves_half_of_a_pool_to_the_others),
+        cmocka_unit_test(a_borrower_that_never_returns_leaves_much_of_a_pool_to_the_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

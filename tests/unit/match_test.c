@@ -45,7 +45,8 @@ static void check_postings(uint64_t seed, uint64_t tags)
         int slot = (int)random_below(&seed, SLOTS);
         struct key key = random_key(&seed, tags, presence[slot] == UNUSED);
         if (presence[slot] == UNUSED) {
-            postings_prepare(&postings, &slots[slot], key.peer, key.tag);
+            slots[slot].candidate = (struct candidate){.peer = key.peer, .tag = key.tag};
+            postings_prepare(&postings, &slots[slot]);
             postings_add(&postings, &slots[slot]);
             presence[slot] = LISTED;
         } else if (presence[slot] == TAKEN) {

@@ -6,13 +6,15 @@
 
 enum { CAPACITY = 64 * 1024, FRAMES = 30000 };
 
-static struct ring_cursor writer, reader;
+static struct ring_writer writer;
+static struct ring_reader reader;
 
 static int set_up(__attribute__((unused)) void **state)
 {
     /* Whatever an earlier user left in it must not read as frames. */
     struct ring *ring = memset(allocate_lines(ring_footprint(CAPACITY)), 0xff, ring_footprint(CAPACITY));
-    writer = reader = (struct ring_cursor){.ring = ring, .capacity = CAPACITY};
+    writer = (struct ring_writer){.ring = ring, .capacity = CAPACITY};
+    reader = (struct ring_reader){.ring = ring, .capacity = CAPACITY};
     ring_reset(&reader);
     return 0;
 }
@@ -62,12 +64,12 @@ TEST(frames_of_any_size_arrive_whole_and_in_order)
 {
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, write_all, NULL), 0);
-    uint64_t seed = 1;
+    uint64_t seed = 1, position = 0;
     for (unsigned number = 0; number < FRAMES; number++) {
         struct frame frame;
-        while (!ring_peek(&reader, &frame)) sched_yield();
+        while (!ring_peek(&reader, &position, &frame)) sched_yield();
         expect_frame(&frame, number, size_of_frame(&seed));
-        ring_release(&reader);
+        ring_release(&reader, position);
     }
     pthread_join(thread, NULL);
     assert_false(ring_is_ready(&reader));
@@ -75,13 +77,13 @@ TEST(frames_of_any_size_arrive_whole_and_in_order)
 
 TEST(a_writer_that_found_it_full_is_woken_before_it_is_empty)
 {
-    uint64_t seed = 2;
+    uint64_t seed = 2, position = 0;
     for (int round = 0; round < 2000; round++) {
         while (put(0, size_of_frame(&seed))) {
         }
         struct frame frame;
-        do assert_true(ring_peek(&reader, &frame));
-        while (!ring_release(&reader));
+        do assert_true(ring_peek(&reader, &position, &frame));
+        while (!ring_release(&reader, position));
     }
 }
 

@@ -5,6 +5,7 @@
 #include "unit.h"
 
 enum { BUDGET = 5, EAGER_WEIGHT = 6, HIGH_WEIGHT = 3, LOW_WEIGHT = 1, PERIOD = 10, FLOODED_LANE = 1 };
+enum { RING_CAPACITY = 64 * 1024 };
 
 struct flood {
     struct inlet inlet;
@@ -12,7 +13,8 @@ struct flood {
     size_t taken;
 };
 
-static struct flood floods[CLASSES];
+static struct flood floods[CLASSES]; /* The eager one is the ring below. */
+static struct ring_inlet ring;
 static weir_t *weir;
 static weir_lane_t *flooded_lane, *quiet_lane;
 
@@ -37,9 +39,24 @@ static void flood_release(struct inlet *inlet)
     container_of(inlet, struct flood, inlet)->taken++;
 }
 
-static bool flood_set_watched(__attribute__((unused)) struct inlet *inlet, bool watched)
+static bool ring_set_watched(__attribute__((unused)) struct ring_inlet *inlet, bool watched)
 {
     return watched;
+}
+
+/* With the same frame all the way round, and no writer to clear it. */
+static void fill_ring(void)
+{
+    ring = (struct ring_inlet){.reader = {allocate_lines(ring_footprint(RING_CAPACITY)), RING_CAPACITY, 0},
+                               .set_watched = ring_set_watched};
+    for (uint64_t position = 0; position < RING_CAPACITY; position += RING_UNIT)
+        *ring_header_at(ring.reader.ring, RING_CAPACITY, position) =
+            sizeof(struct note) << RING_LABEL_BITS | LABEL_CREDIT;
+}
+
+static size_t taken_of(enum poll_class each)
+{
+    return each == CLASS_EAGER ? ring_position(&ring.reader) / RING_UNIT : floods[each].taken;
 }
 
 /* It stands in for the sm channel, which a job of one does not open. */
@@ -51,19 +68,18 @@ static void add_flooded_rail(void) UNSHARED
     rail->kind = CHANNEL_SM;
     rail->channel = &channel;
     rail->ratio = &weir->settings.channel_poll_ratio[CHANNEL_SM];
-    for (enum poll_class each = 0; each < CLASSES; each++) {
+    for (enum poll_class each = CLASS_HIGH; each < CLASSES; each++) {
         floods[each] = (struct flood){.is_on = true};
         floods[each].inlet = (struct inlet){.is_ready = flood_is_ready,
                                             .peek = flood_peek,
                                             .release = flood_release,
-                                            .set_watched = flood_set_watched,
                                             .priority = each == CLASS_LOW ? WEIR_PRIORITY_LOW : WEIR_PRIORITY_HIGH};
-        if (each == CLASS_EAGER) continue;
         struct source *source = &rail->sources[rail->source_count++];
         source->inlet = &floods[each].inlet;
         mutex_init(&source->lock, &weir->locks, "source");
     }
-    rail->rings[0].inlet = &floods[CLASS_EAGER].inlet;
+    fill_ring();
+    rail->rings[0].inlet = &ring;
     rail->rings[0].lane = flooded_lane;
     rail->rings[0].stream = stream_to(flooded_lane, 0);
     rail->ring_mask = flooded_lane->ring_masks[CHANNEL_SM] = 1;
@@ -85,15 +101,16 @@ static int set_up(__attribute__((unused)) void **state)
 
 static int tear_down(__attribute__((unused)) void **state)
 {
+    free(ring.reader.ring);
     free(weir->rails[--weir->rail_count]);
     return weir_close(weir, 0);
 }
 
 static void expect_turns(size_t eager, size_t high, size_t low)
 {
-    assert_int_equal(floods[CLASS_EAGER].taken, eager * BUDGET);
-    assert_int_equal(floods[CLASS_HIGH].taken, high * BUDGET);
-    assert_int_equal(floods[CLASS_LOW].taken, low * BUDGET);
+    assert_int_equal(taken_of(CLASS_EAGER), eager * BUDGET);
+    assert_int_equal(taken_of(CLASS_HIGH), high * BUDGET);
+    assert_int_equal(taken_of(CLASS_LOW), low * BUDGET);
 }
 
 TEST(a_waiter_on_the_flooded_lane_follows_the_channels_ratio_and_budget)
@@ -114,7 +131,8 @@ TEST(a_thread_that_lends_a_hand_follows_them_too)
 
 TEST(a_class_with_nothing_to_do_gives_up_its_turn_at_once)
 {
-    floods[CLASS_EAGER].is_on = floods[CLASS_HIGH].is_on = false;
+    *ring_header_at(ring.reader.ring, RING_CAPACITY, 0) = 0;
+    floods[CLASS_HIGH].is_on = false;
     for (size_t turns = 1; turns <= PERIOD; turns++) {
         scheduler_serve_lane(flooded_lane, NULL);
         expect_turns(0, 0, turns);
@@ -126,7 +144,7 @@ TEST(waiting_on_one_lane_starves_no_class_of_another)
     weir_request_t never;
     assert_int_equal(weir_irecv(quiet_lane, 0, 0, NULL, 0, &never), WEIR_OK);
     for (int turn = 0; turn < PERIOD; turn++) assert_int_equal(weir_wait(&never, 0, NULL), WEIR_ERR_TIMEOUT);
-    for (enum poll_class each = 0; each < CLASSES; each++) assert_true(floods[each].taken >= BUDGET);
+    for (enum poll_class each = 0; each < CLASSES; each++) assert_true(taken_of(each) >= BUDGET);
     weir_cancel(&never);
     assert_int_equal(weir_wait(&never, 0, NULL), WEIR_ERR_CANCELED);
 }
