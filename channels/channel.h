@@ -12,7 +12,7 @@
 
 #include <weir.h>
 
-enum { CHANNEL_CARD_SIZE = 64, CHANNEL_INLETS_MAX = 16, CHANNEL_RINGS_MAX = 64 };
+enum { CHANNEL_CARD_SIZE = 192, CHANNEL_INLETS_MAX = 16, CHANNEL_RINGS_MAX = 64 };
 
 /* ---- Frames ---- */
 
@@ -88,8 +88,17 @@ struct watch {
     void (*on_ready)(struct watch *watch);
 };
 
+/* Where another rank runs. */
+enum nearness {
+    NEAR_KIN,      /* In this network namespace of this host, as this user. */
+    NEAR_STRANGER, /* There too, as another user. */
+    FAR_AWAY,
+};
+
 struct channel_host {
     int rank, size;
+    const uint8_t *nearness; /* enum nearness, for each rank. */
+    bool spans_hosts;        /* Some rank is FAR_AWAY. */
     size_t frame_size;       /* The longest frame that this process sends. */
     uint32_t vouched_labels; /* A bit for each label that `close` answers for. */
     const struct channel_config *config;
@@ -98,6 +107,9 @@ struct channel_host {
     struct heavy_barrier *barrier; /* Across processes. */
     /* A channel whose peers ring these directly points this at its own memory when it opens. */
     struct doorbells *doorbells;
+
+    /* Another rank's card for a kind of channel, once the job has assembled. */
+    const struct card *(*card_of)(const struct channel_host *host, int rank, enum channel_kind kind);
 
     /* While opening, or on the event thread. */
     weir_status_t (*watch)(struct channel_host *host, struct watch *watch);

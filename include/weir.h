@@ -21,6 +21,8 @@ extern "C" {
 #define WEIR_FOREVER (-1)       /* Timeouts are nanoseconds. 0 makes progress once and does not block. */
 #define WEIR_MAX_LANE 65535
 #define WEIR_MAX_LENGTH ((UINT64_C(1) << 43) - 1) /* The longest message: 8 TiB less one byte. */
+#define WEIR_MAX_CLIENTS 65536                    /* Peers outside the job, at one time. */
+#define WEIR_ADDRESS_SIZE 320                     /* Room for what weir_address writes. */
 
 typedef struct weir weir_t;           /* One runtime. A process may open several. */
 typedef struct weir_lane weir_lane_t; /* A stream of messages with its own order, matching and priority. */
@@ -83,6 +85,15 @@ WEIR_API weir_status_t weir_options_set(weir_options_t *options, const char *nam
 /* Sends the log to `sink` instead of standard error. WEIR_LOG still says how much. */
 WEIR_API weir_status_t weir_options_set_log_sink(weir_options_t *options, weir_log_sink_t *sink, void *context);
 
+/* Each rank gives `size` bytes at `mine`; all of them land at `all`, in the order of the ranks. Returns 0 if it worked.
+ * Whoever can take part in it is trusted as a member of the job. */
+typedef int weir_allgather_t(void *context, const void *mine, void *all, size_t size);
+
+/* Makes the job from the caller's own group of processes, whatever launched them. weir_open calls `allgather` a few
+ * times on the calling thread, as often on every rank, and never afterwards. */
+WEIR_API weir_status_t weir_options_set_job(weir_options_t *options, int rank, int size, weir_allgather_t *allgather,
+                                            void *context);
+
 /* ---- The runtime ---- */
 
 /* With NULL options: defaults and the WEIR_* variables; an option beats a variable. Joins the job that the launcher
@@ -134,11 +145,65 @@ WEIR_API weir_status_t weir_wait_all(weir_request_t *requests, size_t count, int
  * takes no message, and a canceled send is never received as WEIR_OK. */
 WEIR_API weir_status_t weir_cancel(weir_request_t *request);
 
+/* ---- Clients and servers ---- */
+
+/* Admits clients at "host:port", "[::1]:port" or ":port" (every interface). Port 0 takes a free one, from
+ * WEIR_TCP_PORTS if that is set; `port` (may be NULL) gets it. Clients prove WEIR_KEY. Without a key, only loopback is
+ * allowed, and only this user gets in. */
+WEIR_API weir_status_t weir_listen(weir_t *weir, const char *address, int *port);
+
+/* Admits clients likewise, on every usable interface (without a key, on loopback), and gives one printable word that
+ * leads to this runtime and to no other. It holds no secret. */
+WEIR_API weir_status_t weir_address(weir_t *weir, char address[WEIR_ADDRESS_SIZE]);
+
+/* Connects to "host:port", or to what weir_address gave. Each side gets a number for the other, from weir_size upwards
+ * and never reused, that serves wherever a rank does. A runtime that is a peer already keeps its number, so two may
+ * connect to each other. A negative timeout leaves the limit to WEIR_CONNECT_TIMEOUT. */
+WEIR_API weir_status_t weir_connect(weir_t *weir, const char *address, int64_t timeout_ns, int *peer);
+
+/* Hangs up on a peer, which is then lost to both sides; messages on their way may be lost too. When it returns, new
+ * operations with that peer are refused. Harmless if it is lost already. */
+WEIR_API weir_status_t weir_evict(weir_t *weir, int peer);
+
+typedef enum {
+    WEIR_EVENT_JOINED = 1, /* A client or a server; never a rank. It comes before any message from that peer. */
+    WEIR_EVENT_LEFT = 2,   /* It closed its runtime, or was evicted here. */
+    WEIR_EVENT_FAILED = 3, /* It died, vanished, evicted us, or could not be reached. */
+    WEIR_EVENT_MISSED = 4, /* More than 2 * WEIR_MAX_CLIENTS events lay unread, and the oldest were dropped. */
+} weir_event_kind_t;
+
+typedef struct {
+    weir_event_kind_t kind;
+    int peer;
+    uint64_t reserved[3];
+} weir_event_t;
+
+/* Takes the oldest event. Of a rank it tells only once contact has been tried. WEIR_ERR_TIMEOUT if none came in time;
+ * WEIR_ERR_CANCELED if the runtime closed meanwhile. */
+WEIR_API weir_status_t weir_next_event(weir_t *weir, int64_t timeout_ns, weir_event_t *event);
+
 /* ---- Asking why ---- */
 
 /* WEIR_OK, or the error that operations with this peer now end with. `text` (may be NULL) gets the path that the peer
  * uses, or the full reason for its loss. It makes no contact. */
 WEIR_API weir_status_t weir_peer_status(weir_t *weir, int peer, char *text, size_t capacity);
+
+typedef struct {
+    const char *channel; /* "self", "sm" or "tcp" */
+    char interface[16];  /* At this end. This and the figures are for a network only. */
+    int is_up;           /* 0 once it has failed. */
+    int carries_small;   /* Small messages take this path. */
+    uint64_t bandwidth;  /* Bits a second: its weight when large messages are striped. */
+    int64_t latency_ns;
+    uint64_t small_bytes, large_bytes; /* Sent on it. */
+    uint64_t reserved[4];
+} weir_path_t;
+
+/* One of the paths to a peer that is in contact. WEIR_ERR_INVALID past the last. */
+WEIR_API weir_status_t weir_peer_path(weir_t *weir, int peer, size_t index, weir_path_t *path);
+
+/* How many callers this runtime's listeners have turned away. */
+WEIR_API uint64_t weir_stray_count(const weir_t *weir);
 
 /* The library owns these two, and may add fields at their ends. They last until weir_close. */
 typedef struct {

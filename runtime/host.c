@@ -8,6 +8,11 @@ static struct weir *weir_of_host(struct channel_host *host)
     return container_of(host, struct weir, host);
 }
 
+static const struct card *host_card_of(const struct channel_host *host, int rank, enum channel_kind kind)
+{
+    return &container_of(host, struct weir, host)->cards[(size_t)rank * CHANNEL_KINDS + kind];
+}
+
 static weir_status_t host_watch(struct channel_host *host, struct watch *watch)
 {
     return event_watch(&weir_of_host(host)->event, watch);
@@ -56,6 +61,8 @@ void host_init(struct weir *weir)
     weir->host = (struct channel_host){
         .rank = weir->launch.rank,
         .size = weir->launch.size,
+        .nearness = weir->launch.nearness,
+        .spans_hosts = weir->launch.spans_hosts,
         .frame_size = larger(EAGER_HEADER + weir->settings.eager_limit, sizeof(struct offer)),
         /* The marker stands for the last messages of the ring that it leaves. */
         .vouched_labels = 1U << LABEL_EAGER | 1U << LABEL_RING_LEAVE,
@@ -64,6 +71,7 @@ void host_init(struct weir *weir)
         .locks = &weir->locks,
         .barrier = &weir->process_barrier,
         .doorbells = &weir->own_doorbells,
+        .card_of = host_card_of,
         .watch = host_watch,
         .unwatch = host_unwatch,
         .peer_up = host_peer_up,

@@ -42,7 +42,7 @@ static weir_status_t rail_open(struct weir *weir, enum channel_kind kind)
     const struct channel_ops *ops = channel_ops_of[kind];
     struct channel_report *report = &weir->channel_reports[kind];
     report->info = (weir_channel_info_t){.name = settings_channel_name(kind), .detail = report->detail};
-    if (kind == CHANNEL_SELF || weir->settings.channels >> kind & 1)
+    if (ops && (kind == CHANNEL_SELF || weir->settings.channels >> kind & 1))
         report->info.available = ops->probe(&weir->settings.channel, report->detail, sizeof report->detail);
     else
         snprintf(report->detail, sizeof report->detail, "WEIR_CHANNELS leaves it out");

@@ -25,7 +25,8 @@ static bool sm_probe(const struct channel_config *config, char *detail, size_t c
 
 static bool sm_reaches(const struct channel *channel, int peer, const struct card *card)
 {
-    return peer != sm_of(channel)->host->rank && card->bytes[0];
+    const struct channel_host *host = sm_of(channel)->host;
+    return peer != host->rank && host->nearness[peer] == NEAR_KIN && card->bytes[0];
 }
 
 static void sm_describe(const struct channel *channel, int rank, char *text, size_t capacity)

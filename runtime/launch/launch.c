@@ -71,7 +71,7 @@ static bool rank_claim(struct launch *launch, const struct settings *settings, b
     return !is_taken;
 }
 
-weir_status_t launch_join(struct launch *launch, const struct settings *settings)
+static weir_status_t launch_find_rank(struct launch *launch, const struct settings *settings)
 {
     *launch = (struct launch){.size = 1, .claim = -1};
     launches_in_use++;
@@ -89,8 +89,17 @@ weir_status_t launch_join(struct launch *launch, const struct settings *settings
     return WEIR_OK;
 }
 
+weir_status_t launch_join(struct launch *launch, const struct settings *settings)
+{
+    weir_status_t status = launch_find_rank(launch, settings);
+    if (status != WEIR_OK) return status;
+    launch->nearness = calloc((size_t)launch->size, sizeof *launch->nearness);
+    return launch->nearness ? WEIR_OK : error_set(WEIR_ERR_NO_MEMORY, "no memory for %d ranks", launch->size);
+}
+
 void launch_leave(struct launch *launch)
 {
+    free(launch->nearness);
     local_close(launch->claim);
     launches_in_use--;
 }

@@ -5,6 +5,8 @@
 
 struct launch {
     int rank, size;
+    uint8_t *nearness; /* enum nearness, for each rank. */
+    bool spans_hosts;
     int claim; /* A socket whose name says that this process is the rank; or -1. */
     struct membership *membership;
 };

@@ -6,8 +6,6 @@
 
 #include <weir.h>
 
-enum { SETTING_TEXT_SIZE = 256 };
-
 /* eager, high, low */
 struct ratio {
     unsigned weights[3];
@@ -17,6 +15,7 @@ struct ratio {
 struct settings {
     char name[SETTING_TEXT_SIZE];
     char job[SETTING_TEXT_SIZE];
+    char root[SETTING_TEXT_SIZE];
     uint64_t rank, size;
     int64_t open_timeout;
 

@@ -23,6 +23,7 @@
 static const struct word setting_channels[CHANNEL_KINDS + 1] = {
     [CHANNEL_SELF] = {"self", CHANNEL_SELF},
     [CHANNEL_SM] = {"sm", CHANNEL_SM},
+    [CHANNEL_TCP] = {"tcp", CHANNEL_TCP},
 };
 
 static const struct word setting_copies[] = {
@@ -44,6 +45,8 @@ const struct setting setting_table[] = {
      .help = "The ratio for the self channel alone."},
     {"WEIR_SM_POLL_RATIO", AS_RATIO(channel_poll_ratio[CHANNEL_SM]), .initial = "WEIR_POLL_RATIO",
      .help = "The ratio for the sm channel alone."},
+    {"WEIR_TCP_POLL_RATIO", AS_RATIO(channel_poll_ratio[CHANNEL_TCP]), .initial = "WEIR_POLL_RATIO",
+     .help = "The ratio for the tcp channel alone."},
     {"WEIR_POLL_BUDGET", AS_COUNT(poll_budget, 1, 65536), .initial = "64",
      .help = "The most messages taken in one turn."},
     {"WEIR_SLICE_SIZE", AS_SIZE(slice_size, 4 * KIB, 16 * MIB), .initial = "128 KiB",
@@ -85,6 +88,13 @@ const struct setting setting_table[] = {
     {"WEIR_SM_PTRACER", AS_SWITCH(channel.sm.ptracer), .initial = "off",
      .help = "Lets any process of this user attach to this one, which Yama otherwise refuses outside `weir run`."},
 
+    {"WEIR_KEY", AS_LABEL(channel.key, 255), .initial = "", .is_secret = true,
+     .help = "The secret that peers on a network prove. Make it long and random; `weir run` makes one."},
+    {"WEIR_CONNECT_TIMEOUT", AS_TIME(channel.connect_timeout), .initial = "10s",
+     .help = "How long a peer's addresses are tried before it counts as unreachable."},
+    {"WEIR_PEER_TIMEOUT", AS_TIME(channel.peer_timeout), .initial = "30s",
+     .help = "A peer on a network is lost when its host is silent, or it takes no data, for this long."},
+
     {"WEIR_MEMBARRIER", AS_SWITCH(membarrier), .initial = "on",
      .help = "off never calls membarrier(2), at the price of a fence or a lock for each message."},
     {"WEIR_LOCK_CHECK", AS_SWITCH(lock_check), .initial = WEIR_CHECKED_BUILD ? "on" : "off",
@@ -97,10 +107,12 @@ const struct setting setting_table[] = {
      .help = "How long an open waits for the job to assemble."},
     {"WEIR_JOB", AS_IDENTIFIER(job, 32), .initial = "",
      .help = "Tells this job from others on the host. Set by the launcher."},
+    {"WEIR_ROOT", AS_LABEL(root, 255), .initial = "",
+     .help = "The host:port where rank 0 assembles a job that spans hosts. It needs WEIR_KEY."},
     {"WEIR_RANK", AS_COUNT(rank, 0, 65535), .initial = "0",
      .help = "This process's number, below WEIR_SIZE. Set by the launcher."},
     {"WEIR_SIZE", AS_COUNT(size, 1, 65536), .initial = "1",
-     .help = "Processes in the job; above 1 it needs WEIR_JOB and WEIR_RANK. Set by the launcher."},
+     .help = "Processes in the job; above 1 it needs WEIR_RANK, and WEIR_ROOT or WEIR_JOB. Set by the launcher."},
 };
 
 const size_t setting_count = count_of(setting_table);

@@ -12,6 +12,7 @@ struct setting {
     struct value_limits limits;
     const char *initial; /* As it could be typed; "" for unset; or the name of an earlier setting to follow. */
     const char *help;
+    bool is_secret;            /* Its value is never shown. */
     const char *initial_shown; /* Only for a default that differs between builds. */
 };
 
