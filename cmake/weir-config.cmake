@@ -1,11 +1,12 @@
-# find_package(weir) gives weir::weir and, where hwloc's development files are installed, weir::weir_static.
+# find_package(weir) gives weir::weir and, with the development files of hwloc and libsodium, weir::weir_static.
 include(${CMAKE_CURRENT_LIST_DIR}/weir-shared.cmake)
 
 find_package(Threads QUIET)
 find_package(PkgConfig QUIET)
 if(PKG_CONFIG_FOUND)
   pkg_check_modules(hwloc QUIET IMPORTED_TARGET hwloc)
+  pkg_check_modules(sodium QUIET IMPORTED_TARGET libsodium)
 endif()
-if(TARGET Threads::Threads AND TARGET PkgConfig::hwloc)
+if(TARGET Threads::Threads AND TARGET PkgConfig::hwloc AND TARGET PkgConfig::sodium)
   include(${CMAKE_CURRENT_LIST_DIR}/weir-static.cmake)
 endif()

@@ -63,13 +63,13 @@ static weir_status_t runtime_prepare_locks(struct weir *weir)
     return WEIR_OK;
 }
 
-static weir_status_t runtime_build(struct weir *weir)
+static weir_status_t runtime_build(struct weir *weir, const weir_options_t *options)
 {
     struct settings *settings = &weir->settings;
     weir->pid = getpid();
     weir->unleased = (int64_t)settings->unexpected_limit;
     event_init(&weir->event);
-    weir_status_t status = launch_join(&weir->launch, settings);
+    weir_status_t status = launch_join(&weir->launch, options, settings);
     host_init(weir);
     if (status == WEIR_OK) status = runtime_prepare_locks(weir);
     if (status == WEIR_OK) status = placement_open(&weir->progress.placement, settings);
@@ -78,8 +78,7 @@ static weir_status_t runtime_build(struct weir *weir)
     weir->cards = calloc((size_t)weir->host.size * CHANNEL_KINDS, sizeof *weir->cards);
     if (!weir->cards) return error_set(WEIR_ERR_NO_MEMORY, "no memory for %d peers", weir->host.size);
     for (enum channel_kind kind = 0; kind < CHANNEL_KINDS && status == WEIR_OK; kind++) status = rail_open(weir, kind);
-    if (status == WEIR_OK)
-        status = launch_allgather(&weir->launch, settings, weir->cards, CHANNEL_KINDS * sizeof *weir->cards);
+    if (status == WEIR_OK) status = launch_share_cards(&weir->launch, weir->cards);
     if (status == WEIR_OK) status = peers_open(weir);
     return status == WEIR_OK ? event_start(weir) : status;
 }
@@ -115,7 +114,7 @@ weir_status_t weir_open(const weir_options_t *options, weir_t **opened)
     if (!weir) return error_set(WEIR_ERR_NO_MEMORY, "no memory for a runtime");
     weir_status_t status = settings_resolve(options, &weir->settings);
     if (status != WEIR_OK) return free(weir), status;
-    status = runtime_build(weir);
+    status = runtime_build(weir, options);
     if (status == WEIR_OK)
         *opened = weir;
     else

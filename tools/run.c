@@ -15,7 +15,7 @@
 #include <strings.h>
 #include <sys/random.h>
 
-enum { MOST_RANKS = 65536 };
+enum { MOST_RANKS = 65536, JOB_WORDS = 2, KEY_WORDS = 4 };
 
 static const char usage[] =
     "Usage: weir run -n N [--bind-to core|none] [--keep-going] [--set NAME=VALUE]... PROGRAM [ARGUMENT]...\n"
@@ -45,6 +45,13 @@ static bool read_binding(const char *text, struct run_plan *plan)
     if (plan->bind_to_cores || strcasecmp(text, "none") == 0) return true;
     complain("--bind-to: \"%s\" is neither core nor none", text);
     return false;
+}
+
+/* As the library reads it: a blank value means unset. */
+static bool has_variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && value[strspn(value, " \t\r\n")];
 }
 
 static bool export_variable(const char *name, const char *value)
@@ -120,17 +127,25 @@ static enum reading read_arguments(int argc, char **argv, struct run_plan *plan)
     return READ_MISTAKE;
 }
 
-static bool export_job(int size)
+/* Each word is 16 hexadecimal digits. */
+static bool export_random(const char *name, size_t words)
 {
-    uint64_t bits[2];
+    uint64_t bits[KEY_WORDS];
+    char text[2 * sizeof bits + 1];
     if (getrandom(bits, sizeof bits, 0) != sizeof bits) {
-        complain("cannot draw a name for the job: %m");
+        complain("cannot draw %s: %m", name);
         return false;
     }
-    char job[2 * sizeof bits + 1], size_text[16];
-    snprintf(job, sizeof job, "%016" PRIx64 "%016" PRIx64, bits[0], bits[1]);
+    for (size_t i = 0; i < words; i++) snprintf(text + 16 * i, 17, "%016" PRIx64, bits[i]);
+    return export_variable(name, text);
+}
+
+static bool export_job(int size)
+{
+    char size_text[16];
     snprintf(size_text, sizeof size_text, "%d", size);
-    return export_variable("WEIR_JOB", job) && export_variable("WEIR_SIZE", size_text);
+    return export_random("WEIR_JOB", JOB_WORDS) && export_variable("WEIR_SIZE", size_text) &&
+           (has_variable("WEIR_KEY") || export_random("WEIR_KEY", KEY_WORDS));
 }
 
 static bool find_own_cores(struct host *host)
@@ -144,6 +159,8 @@ static bool find_own_cores(struct host *host)
 int run_command(int argc, char **argv)
 {
     struct run_plan plan = {0};
+    /* Started by a rank, this is a job of its own, and must not call at the root of that rank's job. */
+    if (has_variable("WEIR_RANK")) unsetenv("WEIR_ROOT");
     switch (read_arguments(argc, argv, &plan)) {
     case READ_PLAN: break;
     case READ_HELP: fputs(usage, stdout); return EXIT_SUCCESS;

@@ -1,31 +1,32 @@
-/* Each rank calls rank 0 and sends its entry. When all have, rank 0 sends each the table. */
-#include "runtime/launch/assembly.h"
-
+/* The allgather of WEIR_JOB, on one host: each rank sends its entry to rank 0's socket, and gets the table back. */
 #include "runtime/base/error.h"
+#include "runtime/base/local_socket.h"
 #include "runtime/base/memory.h"
+#include "runtime/launch/meeting.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 
-enum { ASSEMBLY_PROTOCOL = 1, ASSEMBLY_PACKET = 16 * 1024, ABSENT_RANKS_NAMED = 8 };
+enum { ASSEMBLY_PROTOCOL = 2, ASSEMBLY_PACKET = 16 * 1024 };
+
+struct assembly {
+    const struct meeting *meeting;
+    char name[LOCAL_NAME_SIZE];
+    int rank, size;
+    char *table;
+    size_t entry_size;
+};
 
 struct introduction {
     uint32_t protocol, entry_size;
     int32_t rank, size;
 };
 
-/* False, with errno set, at the deadline. */
 static bool assembly_await(const struct assembly *assembly, int socket, short events)
 {
-    for (;;) {
-        int64_t left = assembly->deadline - clock_now();
-        struct timespec timeout = timespec_of(left > 0 ? left : 0);
-        int ready = ppoll(&(struct pollfd){.fd = socket, .events = events}, 1, &timeout, NULL);
-        if (ready == 0) errno = ETIMEDOUT;
-        if (ready >= 0 || errno != EINTR) return ready > 0;
-    }
+    return meeting_await(socket, events, assembly->meeting->deadline);
 }
 
 static bool assembly_send(const struct assembly *assembly, int socket, const void *bytes, size_t size)
@@ -53,12 +54,10 @@ static bool assembly_receive(const struct assembly *assembly, int socket, void *
 /* Tries to open a socket for as long as it fails with `not_yet`, ever less often. */
 static int assembly_open(const struct assembly *assembly, int (*open_socket)(const char *), int not_yet)
 {
-    for (int64_t pause = 100 * MICROSECOND;; pause = pause < 10 * MILLISECOND ? 2 * pause : pause) {
+    for (int64_t since = clock_now();;) {
         int socket = open_socket(assembly->name);
         if (socket >= 0 || (errno != not_yet && errno != EAGAIN)) return socket;
-        if (clock_now() >= assembly->deadline) return errno = ETIMEDOUT, -1;
-        struct timespec span = timespec_of(pause);
-        nanosleep(&span, NULL);
+        if (!meeting_pause(assembly->meeting, since, 10 * MILLISECOND)) return errno = ETIMEDOUT, -1;
     }
 }
 
@@ -91,13 +90,10 @@ static weir_status_t assembly_attend(const struct assembly *assembly)
 
 static weir_status_t assembly_explain_absence(const struct assembly *assembly, const int *sockets)
 {
-    char ranks[ABSENT_RANKS_NAMED * 8] = "";
-    int absent = 0, length = 0;
+    struct absentees absentees = {0};
     for (int rank = 1; rank < assembly->size; rank++)
-        if (sockets[rank] < 0 && absent++ < ABSENT_RANKS_NAMED)
-            length += snprintf(ranks + length, sizeof ranks - (size_t)length, "%s%d", length ? ", " : "", rank);
-    return error_set(WEIR_ERR_UNREACHABLE, "%d of %d ranks did not open %s within WEIR_OPEN_TIMEOUT: rank %s%s", absent,
-                     assembly->size, assembly->name, ranks, absent > ABSENT_RANKS_NAMED ? " and more" : "");
+        if (sockets[rank] < 0) absentees_add(&absentees, rank);
+    return absentees_report(&absentees, assembly->meeting);
 }
 
 static bool has_hung_up(int socket)
@@ -168,7 +164,12 @@ static weir_status_t assembly_preside(const struct assembly *assembly)
     return status;
 }
 
-weir_status_t assembly_run(const struct assembly *assembly)
+static weir_status_t assembly_allgather(struct meeting *meeting, char *table, size_t entry_size)
 {
-    return assembly->rank == 0 ? assembly_preside(assembly) : assembly_attend(assembly);
+    struct assembly assembly = {
+        .meeting = meeting, .rank = meeting->rank, .size = meeting->size, .table = table, .entry_size = entry_size};
+    snprintf(assembly.name, sizeof assembly.name, "weir/%.32s/%.64s", meeting->settings->job, meeting->title);
+    return assembly.rank == 0 ? assembly_preside(&assembly) : assembly_attend(&assembly);
 }
+
+const struct meeting_ops assembly_ops = {.allgather = assembly_allgather};

@@ -1,126 +1,182 @@
-/* The record of how this process was launched: the library's only global state. */
+/* Chooses the way that the job starts, and runs its two allgathers: where the ranks are, then their cards. */
 #include "runtime/launch/launch.h"
 
 #include "runtime/base/error.h"
+#include "runtime/base/escape.h"
 #include "runtime/base/local_socket.h"
-#include "runtime/launch/assembly.h"
+#include "runtime/launch/membership.h"
+#include "runtime/launch/whereabouts.h"
 
-#include <errno.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-/* One rank of one job that this process, or one that it was forked from, has been. */
-struct membership {
-    struct membership *older;
-    char job[SETTING_TEXT_SIZE];
-    int rank;
-    pid_t pid;
-    atomic_uint unnamed; /* Runtimes opened without a name. */
-};
+/* An entry is a verdict, then either what the rank shares or the reason why its open failed. */
+enum entry_verdict { ENTRY_SHARED = 'S', ENTRY_FAILED = 'F' };
 
-/* Only ever added to, and without a lock, which a fork could leave held. */
-static _Atomic(struct membership *) memberships;
-static atomic_uint launches_in_use;
+enum { VERDICT_SIZE = 1, CARDS_SIZE = CHANNEL_KINDS * sizeof(struct card), ENTRY_SIZE = VERDICT_SIZE + CARDS_SIZE };
 
-/* For dlclose. At exit, other threads may still be using the record. */
-__attribute__((destructor)) static void memberships_forget(void)
+_Static_assert(sizeof(struct whereabouts) <= CARDS_SIZE, "the cards are the largest entry");
+_Static_assert((int)ENTRY_SIZE <= (int)MEETING_ENTRY_MAX, "every method can carry the cards");
+
+/* ---- Finding the job ---- */
+
+/* Runtimes pair by name, or else by the order in which each rank opens them. */
+static weir_status_t launch_enrol(struct launch *launch, const char *job)
 {
-    if (launches_in_use) return;
-    struct membership *membership = atomic_exchange(&memberships, NULL);
-    for (struct membership *older; membership && !launches_in_use; membership = older) {
-        older = membership->older;
-        free(membership);
-    }
-}
-
-static struct membership *membership_find(struct membership *from, const struct settings *settings)
-{
-    while (from && (from->rank != (int)settings->rank || strcmp(from->job, settings->job) != 0)) from = from->older;
-    return from;
-}
-
-static struct membership *membership_add(const struct settings *settings)
-{
-    struct membership *added = calloc(1, sizeof *added), *newest = memberships;
-    if (!added) return NULL;
-    memcpy(added->job, settings->job, sizeof added->job);
-    added->rank = (int)settings->rank;
-    added->pid = getpid();
-    do {
-        struct membership *found = membership_find(newest, settings);
-        if (found) return free(added), found;
-        added->older = newest;
-    } while (!atomic_compare_exchange_weak(&memberships, &newest, added));
-    return added;
-}
-
-/* False if another process of this user holds the rank, such as the one that started this one. */
-static bool rank_claim(struct launch *launch, const struct settings *settings, bool is_known)
-{
-    char name[LOCAL_NAME_SIZE];
-    snprintf(name, sizeof name, "weir/%.32s/rank/%d", settings->job, (int)settings->rank);
-    launch->claim = local_listen(name);
-    if (launch->claim >= 0 || errno != EADDRINUSE || is_known) return true;
-    int call = local_connect(name);
-    pid_t holder;
-    bool is_taken = call >= 0 && local_is_same_user(call, &holder) && holder != getpid();
-    local_close(call);
-    return !is_taken;
-}
-
-static weir_status_t launch_find_rank(struct launch *launch, const struct settings *settings)
-{
-    *launch = (struct launch){.size = 1, .claim = -1};
-    launches_in_use++;
-    if (settings->size == 1) return WEIR_OK;
-    const struct membership *known = membership_find(memberships, settings);
-    if ((known && known->pid != getpid()) || !rank_claim(launch, settings, known)) {
-        log_write(&settings->log, WEIR_LOG_WARN, "another process is rank %d of job %s, so this one is a job of one",
-                  (int)settings->rank, settings->job);
+    struct meeting *meeting = &launch->meeting;
+    const char *name = meeting->settings->name;
+    struct membership *membership = membership_add(job, meeting->rank, "");
+    if (!membership) return error_set(WEIR_ERR_NO_MEMORY, "no memory to join the job");
+    if (*name) {
+        snprintf(meeting->title, sizeof meeting->title, "\"%.48s\"", name);
         return WEIR_OK;
     }
-    launch->membership = membership_add(settings);
-    if (!launch->membership) return error_set(WEIR_ERR_NO_MEMORY, "no memory to join the job");
-    launch->rank = (int)settings->rank;
-    launch->size = (int)settings->size;
+    launch->membership = membership;
+    launch->number = membership_take_number(membership);
+    snprintf(meeting->title, sizeof meeting->title, "#%u", launch->number + 1);
     return WEIR_OK;
 }
 
-weir_status_t launch_join(struct launch *launch, const struct settings *settings)
+static weir_status_t launch_find_by_settings(struct launch *launch, const struct settings *settings)
 {
-    weir_status_t status = launch_find_rank(launch, settings);
+    bool has_root = *settings->root;
+    const char *job = has_root ? settings->root : settings->job;
+    int rank = (int)settings->rank;
+    /* People hand out the ranks of WEIR_ROOT, so there a second process with a rank is a mistake for rank 0 to name. */
+    if (membership_is_inherited(job, rank) || (!has_root && !membership_claim(job, rank, &launch->claim))) {
+        log_write(&settings->log, WEIR_LOG_WARN, "another process is rank %d of job %s, so this one is a job of one",
+                  rank, job);
+        return WEIR_OK;
+    }
+    launch->method = !has_root ? &assembly_ops : rank == 0 ? &root_host_ops : &root_guest_ops;
+    launch->meeting.rank = rank;
+    launch->meeting.size = (int)settings->size;
+    return launch_enrol(launch, job);
+}
+
+static weir_status_t launch_find(struct launch *launch, const weir_options_t *options)
+{
+    struct meeting *meeting = &launch->meeting;
+    if (options && options->job.allgather) {
+        meeting->given = options->job;
+        meeting->rank = options->job.rank;
+        meeting->size = options->job.size;
+        launch->method = meeting->size > 1 ? &given_ops : NULL;
+        return WEIR_OK;
+    }
+    return meeting->settings->size > 1 ? launch_find_by_settings(launch, meeting->settings) : WEIR_OK;
+}
+
+/* ---- Meeting the other ranks ---- */
+
+static char *launch_entry(const struct launch *launch, int rank, size_t size)
+{
+    return launch->table + (size_t)rank * (VERDICT_SIZE + size);
+}
+
+static weir_status_t launch_allgather(struct launch *launch, enum entry_verdict verdict, const void *mine, size_t size)
+{
+    char *entry = launch_entry(launch, launch->rank, size);
+    *entry = (char)verdict;
+    memcpy(entry + VERDICT_SIZE, mine, size);
+    launch->is_owing = false;
+    weir_status_t status = launch->method->allgather(&launch->meeting, launch->table, VERDICT_SIZE + size);
+    launch->meeting.round += status == WEIR_OK;
+    launch->strays = launch->meeting.strays;
+    return status;
+}
+
+/* Takes this rank's turn in an allgather with its latest error, which stays the latest. */
+static void launch_share_failure(struct launch *launch, size_t size)
+{
+    char reason[ENTRY_SIZE + ERROR_TEXT_SIZE] = "";
+    snprintf(reason, sizeof reason, "%s", weir_last_error());
+    launch_allgather(launch, ENTRY_FAILED, reason, size);
+    error_set(WEIR_OK, "%s", reason);
+}
+
+static weir_status_t launch_share(struct launch *launch, const void *mine, size_t size)
+{
+    weir_status_t status = launch_allgather(launch, ENTRY_SHARED, mine, size);
+    for (int rank = 0; rank < launch->size && status == WEIR_OK; rank++) {
+        char *entry = launch_entry(launch, rank, size), reason[ERROR_TEXT_SIZE];
+        if (*entry == ENTRY_SHARED) continue;
+        if (*entry != ENTRY_FAILED) return error_set(WEIR_ERR_INVALID, "the allgather left out rank %d", rank);
+        entry[size] = '\0';
+        escape_text(entry + VERDICT_SIZE, reason, sizeof reason);
+        return error_set(WEIR_ERR_UNREACHABLE, "rank %d could not open: %s", rank, reason);
+    }
+    return status;
+}
+
+/* Every rank judges the same table, so either all go on to the cards or none does. */
+static weir_status_t launch_survey(struct launch *launch)
+{
+    struct whereabouts own, other;
+    weir_status_t status = whereabouts_find(launch->rank, launch->size, &own);
+    if (status == WEIR_OK)
+        status = launch_share(launch, &own, sizeof own);
+    else
+        launch_share_failure(launch, sizeof own);
+    for (int rank = 0; rank < launch->size && status == WEIR_OK; rank++) {
+        memcpy(&other, launch_entry(launch, rank, sizeof other) + VERDICT_SIZE, sizeof other);
+        status = whereabouts_check(&own, &other, rank);
+        launch->nearness[rank] = (uint8_t)whereabouts_compare(&own, &other);
+        launch->spans_hosts |= launch->nearness[rank] == FAR_AWAY;
+    }
+    launch->is_owing = status == WEIR_OK;
+    return status;
+}
+
+static void launch_adjourn(struct launch *launch)
+{
+    if (launch->meeting.state) launch->method->adjourn(&launch->meeting);
+    launch->meeting.state = NULL;
+    free(launch->table);
+    launch->table = NULL;
+}
+
+weir_status_t launch_join(struct launch *launch, const weir_options_t *options, struct settings *settings)
+{
+    *launch = (struct launch){
+        .size = 1,
+        .claim = -1,
+        .meeting = {.settings = settings, .size = 1, .deadline = deadline_after(clock_now(), settings->open_timeout)}};
+    memberships_hold();
+    weir_status_t status = launch_find(launch, options);
     if (status != WEIR_OK) return status;
+    launch->rank = launch->meeting.rank;
+    launch->size = launch->meeting.size;
+    if (launch->size > 1) settings->log.rank = launch->rank;
+
     launch->nearness = calloc((size_t)launch->size, sizeof *launch->nearness);
-    return launch->nearness ? WEIR_OK : error_set(WEIR_ERR_NO_MEMORY, "no memory for %d ranks", launch->size);
+    launch->table = calloc((size_t)launch->size, ENTRY_SIZE);
+    if (!launch->nearness || !launch->table)
+        return error_set(WEIR_ERR_NO_MEMORY, "no memory for %d ranks", launch->size);
+    /* Only NEAR_KIN can reach the socket of WEIR_JOB. */
+    return launch->size == 1 || launch->method == &assembly_ops ? WEIR_OK : launch_survey(launch);
+}
+
+weir_status_t launch_share_cards(struct launch *launch, struct card *cards)
+{
+    weir_status_t status = WEIR_OK;
+    if (launch->size > 1) status = launch_share(launch, &cards[(size_t)launch->rank * CHANNEL_KINDS], CARDS_SIZE);
+    for (int rank = 0; rank < launch->size && status == WEIR_OK; rank++)
+        if (rank != launch->rank)
+            memcpy(&cards[(size_t)rank * CHANNEL_KINDS], launch_entry(launch, rank, CARDS_SIZE) + VERDICT_SIZE,
+                   CARDS_SIZE);
+    launch_adjourn(launch);
+    return status;
 }
 
 void launch_leave(struct launch *launch)
 {
+    if (launch->is_owing) launch_share_failure(launch, CARDS_SIZE);
+    launch_adjourn(launch);
+    /* An open that met nobody does not count, so that another try can meet a rank that was late. */
+    if (launch->membership && !launch->meeting.round) membership_return_number(launch->membership, launch->number);
     free(launch->nearness);
     local_close(launch->claim);
-    launches_in_use--;
-}
-
-weir_status_t launch_allgather(const struct launch *launch, const struct settings *settings, void *table,
-                               size_t entry_size)
-{
-    if (launch->size == 1) return WEIR_OK;
-    struct assembly assembly = {.rank = launch->rank,
-                                .size = launch->size,
-                                .deadline = deadline_after(clock_now(), settings->open_timeout),
-                                .table = table,
-                                .entry_size = entry_size};
-    if (settings->name[0]) {
-        snprintf(assembly.name, sizeof assembly.name, "weir/%.32s/named/%.48s", settings->job, settings->name);
-        return assembly_run(&assembly);
-    }
-    unsigned number = atomic_fetch_add(&launch->membership->unnamed, 1), next = number + 1;
-    snprintf(assembly.name, sizeof assembly.name, "weir/%.32s/unnamed/%u", settings->job, number);
-    weir_status_t status = assembly_run(&assembly);
-    /* A failed open does not count, so that another try can meet a rank that was late. */
-    if (status != WEIR_OK) atomic_compare_exchange_strong(&launch->membership->unnamed, &next, number);
-    return status;
+    memberships_release();
 }

@@ -1,6 +1,7 @@
 /* Gives each setting its value from an option, a variable or its default, and remembers which it was. */
-#include "runtime/settings/settings.h"
+#include "runtime/settings/resolve.h"
 
+#include "runtime/base/endpoint.h"
 #include "runtime/base/error.h"
 #include "runtime/settings/options.h"
 #include "runtime/settings/row.h"
@@ -48,12 +49,15 @@ static weir_status_t setting_resolve(const struct setting *setting, const weir_o
                                      struct settings *settings)
 {
     struct setting_source source = setting_choose_source(setting, options, settings);
-    weir_status_t status = setting_parse(setting, source.text, settings);
+    weir_status_t status = setting_take(setting, source.text, settings);
     if (status != WEIR_OK) return status;
 
     struct setting_report *report = &settings->report[setting_index(setting)];
     report->given = source.given;
-    setting_format(setting, settings, report->value);
+    if (setting->is_secret && source.given)
+        strcpy(report->value, "(hidden)");
+    else
+        setting_format(setting, settings, report->value);
     setting_describe(setting, report->allowed);
     report->info = (weir_setting_info_t){
         .name = setting->name,
@@ -78,17 +82,40 @@ static void setting_warn_of_unknown_variables(const struct log *log)
     }
 }
 
+bool settings_is_given(const struct settings *settings, const char *name)
+{
+    return settings->report[setting_index(setting_named(name))].given;
+}
+
+static weir_status_t setting_check_root(const struct settings *settings)
+{
+    struct endpoint endpoint;
+    if (!endpoint_parse(settings->root, &endpoint) || !endpoint.port)
+        return error_set(
+            WEIR_ERR_INVALID,
+            "WEIR_ROOT: \"%s\" is not valid; expected host:port or [IPv6 address]:port, with a port from 1 "
+            "to 65535",
+            settings->root);
+    if (!*settings->channel.key)
+        return error_set(WEIR_ERR_INVALID, "WEIR_ROOT needs WEIR_KEY: give every rank the same long, random text");
+    if (!settings_is_given(settings, "WEIR_SIZE"))
+        return error_set(WEIR_ERR_INVALID, "WEIR_ROOT is set, but WEIR_SIZE is not");
+    return WEIR_OK;
+}
+
 static weir_status_t setting_check_job(const struct settings *settings)
 {
+    weir_status_t status = *settings->root ? setting_check_root(settings) : WEIR_OK;
+    if (status != WEIR_OK) return status;
     if (settings->rank >= settings->size)
         return error_set(WEIR_ERR_INVALID, "WEIR_RANK is %" PRIu64 ", but must be below WEIR_SIZE, which is %" PRIu64,
                          settings->rank, settings->size);
 
-    bool has_rank = settings->report[setting_index(setting_named("WEIR_RANK"))].given;
-    if (settings->size == 1 || (*settings->job && has_rank)) return WEIR_OK;
+    bool has_rank = settings_is_given(settings, "WEIR_RANK");
+    if (settings->size == 1 || ((*settings->job || *settings->root) && has_rank)) return WEIR_OK;
     return error_set(WEIR_ERR_INVALID,
-                     "WEIR_SIZE is %" PRIu64 ", but %s is not set; start the job with `weir run`, or set WEIR_JOB, "
-                     "WEIR_RANK and WEIR_SIZE together",
+                     "WEIR_SIZE is %" PRIu64 ", but %s is not set; start the job with `weir run`, or set WEIR_RANK and "
+                     "WEIR_SIZE with WEIR_JOB on one host, or with WEIR_ROOT and WEIR_KEY on several",
                      settings->size, has_rank ? "WEIR_JOB" : "WEIR_RANK");
 }
 
@@ -98,13 +125,14 @@ static weir_status_t setting_resolve_all(const weir_options_t *options, struct s
         weir_status_t status = setting_resolve(&setting_table[i], options, settings);
         if (status != WEIR_OK) return status;
     }
-    settings->log.rank = settings->size > 1 ? (int)settings->rank : -1;
+    bool has_own_job = options && options->job.allgather; /* Then the launcher's variables play no part. */
+    settings->log.rank = settings->size > 1 && !has_own_job ? (int)settings->rank : -1;
     if (options) {
         settings->log.sink = options->sink;
         settings->log.context = options->sink_context;
     }
     setting_warn_of_unknown_variables(&settings->log); /* First, because a misspelling may be why the job is unsound. */
-    return setting_check_job(settings);
+    return has_own_job ? WEIR_OK : setting_check_job(settings);
 }
 
 weir_status_t settings_resolve(const weir_options_t *options, struct settings *settings)
