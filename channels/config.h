@@ -1,6 +1,9 @@
 /* The settings that channels read. runtime/settings fills them in and holds their limits. */
 #pragma once
 
+#include "runtime/base/endpoint.h"
+
+#include <netinet/in.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -21,8 +24,33 @@ struct sm_config {
     bool ptracer;
 };
 
+enum { TCP_RULES_MAX = 16 };
+
+/* Picks out addresses of this host, by their interface's name or by their network. */
+struct tcp_rule {
+    char name[17];           /* It may end in '*'. Empty for a network. */
+    uint8_t prefix;          /* In bits of `network`. */
+    struct in6_addr network; /* IPv4 is mapped into IPv6. */
+    uint64_t figure;         /* In a list that states one. */
+};
+
+/* The first that matches counts. */
+struct tcp_rules {
+    unsigned count;
+    struct tcp_rule rules[TCP_RULES_MAX];
+};
+
+/* Both are 0 when unset. */
+struct port_range {
+    unsigned first, last;
+};
+
 struct tcp_config {
-    uint64_t reserved;
+    struct tcp_rules interfaces, exclude;
+    struct tcp_rules bandwidth; /* Bits a second. */
+    struct tcp_rules latency;
+    struct port_range ports;
+    struct endpoint advertise; /* Port 0 stands for the listener's own. */
 };
 
 /* Times are nanoseconds, negative for "forever". Texts are empty when unset. */

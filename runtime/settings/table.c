@@ -18,6 +18,11 @@
 #define AS_CHANNELS(member) AS(value_channels, member, unsigned), .limits.words = setting_channels
 #define AS_LABEL(member, longest) AS(value_label, member[0], char), WITHIN(0, longest)
 #define AS_IDENTIFIER(member, longest) AS(value_identifier, member[0], char), WITHIN(0, longest)
+#define AS_INTERFACES(member) AS(value_interfaces, member, struct tcp_rules), WITHIN(0, 0)
+#define AS_BANDWIDTHS(member) AS(value_bandwidths, member, struct tcp_rules), WITHIN(1000, UINT64_C(100000000000000))
+#define AS_LATENCIES(member) AS(value_latencies, member, struct tcp_rules), WITHIN(0, UINT64_C(60000000000))
+#define AS_PORTS(member) AS(value_ports, member, struct port_range), WITHIN(1, 65535)
+#define AS_HOST(member) AS(value_host, member, struct endpoint), WITHIN(0, 0)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static const struct word setting_channels[CHANNEL_KINDS + 1] = {
@@ -94,6 +99,19 @@ const struct setting setting_table[] = {
      .help = "How long a peer's addresses are tried before it counts as unreachable."},
     {"WEIR_PEER_TIMEOUT", AS_TIME(channel.peer_timeout), .initial = "30s",
      .help = "A peer on a network is lost when its host is silent, or it takes no data, for this long."},
+
+    {"WEIR_TCP_INTERFACES", AS_INTERFACES(channel.tcp.interfaces), .initial = "",
+     .help = "The only interfaces or networks that lead to other hosts. Unset: all that are up."},
+    {"WEIR_TCP_EXCLUDE", AS_INTERFACES(channel.tcp.exclude), .initial = "",
+     .help = "Interfaces or networks that are never used, even if WEIR_TCP_INTERFACES lists them."},
+    {"WEIR_TCP_PORTS", AS_PORTS(channel.tcp.ports), .initial = "",
+     .help = "Where each listener that is given no port takes the first free one. Unset: the system chooses."},
+    {"WEIR_TCP_ADVERTISE", AS_HOST(channel.tcp.advertise), .initial = "",
+     .help = "An address that peers try before this host's own, as for a forwarded port."},
+    {"WEIR_TCP_BANDWIDTH", AS_BANDWIDTHS(channel.tcp.bandwidth), .initial = "",
+     .help = "Bits a second, by which large messages are striped. Unset: the link's speed, or a guess."},
+    {"WEIR_TCP_LATENCY", AS_LATENCIES(channel.tcp.latency), .initial = "",
+     .help = "One way; small messages take the path with the lowest. Unset: measured when the path is laid."},
 
     {"WEIR_MEMBARRIER", AS_SWITCH(membarrier), .initial = "on",
      .help = "off never calls membarrier(2), at the price of a fence or a lock for each message."},

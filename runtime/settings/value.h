@@ -39,6 +39,17 @@ struct value_type {
 
 extern const struct value_type value_count, value_size, value_power_of_two_size, value_time, value_ratio, value_cpus;
 extern const struct value_type value_switch, value_choice, value_channels, value_label, value_identifier;
+extern const struct value_type value_interfaces, value_bandwidths, value_latencies, value_ports, value_host;
+
+/* In a list of units, those that are shown come first, from the largest down to 1. */
+extern const struct word value_time_units[];
+
+enum scan_result value_parse_quantity(const char *text, const struct word *units, const struct value_limits *limits,
+                                      uint64_t *number);
+enum scan_result value_parse_integer(const char *text, const struct value_limits *limits, uint64_t *number);
+
+/* In the largest unit that keeps it whole. */
+void value_append_quantity(char *text, uint64_t number, const char *gap, const struct word *unit);
 
 PRINTF_LIKE(2) static inline void value_append(char *text, const char *format, ...)
 {

@@ -6,14 +6,13 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* The units that are shown come first, from the largest down to 1. */
 static const struct word value_count_units[] = {{"", 1}, {"k", KIB}, {"M", MIB}, {"G", GIB}, {0}};
 static const struct word value_size_units[] = {
     {"TiB", TIB}, {"GiB", GIB}, {"MiB", MIB}, {"KiB", KIB}, {"B", 1},    {"TB", TIB}, {"GB", GIB},
     {"MB", MIB},  {"KB", KIB},  {"Ti", TIB},  {"Gi", GIB},  {"Mi", MIB}, {"Ki", KIB}, {"T", TIB},
     {"G", GIB},   {"M", MIB},   {"k", KIB},   {"bytes", 1}, {"", 1},     {0},
 };
-static const struct word value_time_units[] = {
+const struct word value_time_units[] = {
     {"s", SECOND},
     {"ms", MILLISECOND},
     {"us", MICROSECOND},
@@ -31,21 +30,20 @@ static enum scan_result value_check_range(uint64_t number, const struct value_li
     return number >= limits->least && number <= limits->most ? SCAN_OK : SCAN_OUT_OF_RANGE;
 }
 
-static enum scan_result value_parse_quantity(const char *text, const struct word *units,
-                                             const struct value_limits *limits, uint64_t *number)
+enum scan_result value_parse_quantity(const char *text, const struct word *units, const struct value_limits *limits,
+                                      uint64_t *number)
 {
     enum scan_result result = scan_quantity(text, units, number);
     return result == SCAN_OK ? value_check_range(*number, limits) : result;
 }
 
-static enum scan_result value_parse_integer(const char *text, const struct value_limits *limits, uint64_t *number)
+enum scan_result value_parse_integer(const char *text, const struct value_limits *limits, uint64_t *number)
 {
     enum scan_result result = scan_integer(text, number);
     return result == SCAN_OK ? value_check_range(*number, limits) : result;
 }
 
-/* In the largest unit that keeps it whole. */
-static void value_append_quantity(char *text, uint64_t number, const char *gap, const struct word *unit)
+void value_append_quantity(char *text, uint64_t number, const char *gap, const struct word *unit)
 {
     while (number % unit->value != 0) unit++;
     value_append(text, "%" PRIu64, number / unit->value);

@@ -76,7 +76,7 @@ static void defaults_need_no_options(void **state)
 {
     struct settings *settings = &((struct fixture *)*state)->settings;
     assert_int_equal(settings_resolve(NULL, settings), WEIR_OK);
-    assert_int_equal(settings->channels, 1 << CHANNEL_SELF | 1 << CHANNEL_SM);
+    assert_int_equal(settings->channels, (1 << CHANNEL_KINDS) - 1);
     assert_memory_equal(&settings->poll_ratio, (&(struct ratio){{8, 4, 1}}), sizeof(struct ratio));
     assert_int_equal(settings->slice_size, 128 * 1024);
     assert_int_equal(settings->progress_spin, 20 * MICROSECOND);
@@ -140,6 +140,19 @@ static void values_are_read_as_people_type_them(void **state)
         {"WEIR_PROGRESS_CORES", "010, 4 - 6,65535", "10,4-6,65535"},
         {"WEIR_NAME", " caf\u00e9 \"one\" ", "caf\u00e9 \"one\""},
         {"WEIR_JOB", "Job_1.a-b", "Job_1.a-b"},
+        {"WEIR_TCP_INTERFACES", "eth0, ib* enp1s0.100;eth0:1,", "eth0,ib*,enp1s0.100,eth0:1"},
+        {"WEIR_TCP_EXCLUDE", "172.17.0.1/16, FD00:0::/8, 10.0.0.1/32, [::1]", "172.17.0.1/16,fd00::/8,10.0.0.1,::1"},
+        {"WEIR_TCP_PORTS", "5000 - 5009", "5000-5009"},
+        {"WEIR_TCP_PORTS", "5000:5009", "5000-5009"},
+        {"WEIR_TCP_PORTS", "5000", "5000"},
+        {"WEIR_TCP_ADVERTISE", " node-1.example ", "node-1.example"},
+        {"WEIR_TCP_ADVERTISE", "192.0.2.1:4000", "192.0.2.1:4000"},
+        {"WEIR_TCP_ADVERTISE", "2001:db8::1", "[2001:db8::1]"},
+        {"WEIR_TCP_ADVERTISE", "[2001:db8::1]", "[2001:db8::1]"},
+        {"WEIR_TCP_ADVERTISE", "[2001:db8::1]:4000", "[2001:db8::1]:4000"},
+        {"WEIR_TCP_BANDWIDTH", "eth0=10G, eth1 = 25 Gbit/s", "eth0=10Gbit/s,eth1=25Gbit/s"},
+        {"WEIR_TCP_BANDWIDTH", "10.0.0.0/8=2.5gbps; 100 Mb/s", "10.0.0.0/8=2500Mbit/s,*=100Mbit/s"},
+        {"WEIR_TCP_LATENCY", "ib*=1.5 us,eth0=0", "ib*=1500ns,eth0=0"},
     };
     for (size_t i = 0; i < count_of(cases); i++) {
         if (resolve_with_only(*state, cases[i].name, cases[i].typed) != WEIR_OK) fail_msg("%s", weir_last_error());
@@ -181,6 +194,28 @@ static void a_bad_value_is_refused_by_name(void **state)
         {"WEIR_PROGRESS_CORES", "2-", "is not valid"},
         {"WEIR_PROGRESS_CORES", "1 2", "is not valid"},
         {"WEIR_PROGRESS_CORES", "0-65536", "is out of range"},
+        {"WEIR_TCP_INTERFACES", "e*0", "is not valid; expected up to 16 interfaces or networks"},
+        {"WEIR_TCP_INTERFACES", "^docker0", "is not valid"},
+        {"WEIR_TCP_INTERFACES", ",", "is not valid"},
+        {"WEIR_TCP_INTERFACES", "sixteen-letters0", "is too long"},
+        {"WEIR_TCP_INTERFACES", "a b c d e f g h i j k l m n o p q", "is too long"},
+        {"WEIR_TCP_EXCLUDE", "10.0.0.0/33", "is out of range"},
+        {"WEIR_TCP_EXCLUDE", "10.0.0.256", "is not valid"},
+        {"WEIR_TCP_EXCLUDE", "192.168.*", "is not valid"},
+        {"WEIR_TCP_EXCLUDE", "fd00:::1", "is not valid"},
+        {"WEIR_TCP_EXCLUDE", "eth0/8", "is not valid"},
+        {"WEIR_TCP_PORTS", "5009-5000", "is not valid"},
+        {"WEIR_TCP_PORTS", "5000-", "is not valid"},
+        {"WEIR_TCP_PORTS", "0-65536", "is out of range"},
+        {"WEIR_TCP_ADVERTISE", ":4000", "expected host or host:port"},
+        {"WEIR_TCP_ADVERTISE", "node:65536", "is not valid"},
+        {"WEIR_TCP_ADVERTISE", "tcp://node:4000", "is not valid"},
+        {"WEIR_TCP_BANDWIDTH", "eth0=1000", "needs a unit"},
+        {"WEIR_TCP_BANDWIDTH", "eth0=10 GB/s", "has an unknown unit"},
+        {"WEIR_TCP_BANDWIDTH", "eth0=0", "is out of range"},
+        {"WEIR_TCP_BANDWIDTH", "eth0=2,5G", "needs a unit"},
+        {"WEIR_TCP_BANDWIDTH", "=1G", "is not valid"},
+        {"WEIR_TCP_LATENCY", "eth0", "is not valid"},
         {"WEIR_JOB", "a/b", "is not valid"},
         {"WEIR_JOB", "123456789012345678901234567890123", "is too long"},
     };
@@ -258,7 +293,7 @@ static void an_unknown_variable_gets_one_warning_with_the_nearest_name(void **st
         {"WEIR_Sm_Rings", "WEIR_SM_RINGS?"},
         {"WEIR_LOG_LEVEL", "WEIR_LOG?"},
         {"WEIR_THREADS", "WEIR_PROGRESS_THREADS?"},
-        {"WEIR_TIMEOUT", "WEIR_OPEN_TIMEOUT?"},
+        {"WEIR_OPEN_TIME", "WEIR_OPEN_TIMEOUT?"},
         {"WEIR_", "did you mean"},
     };
     struct fixture *fixture = *state;
