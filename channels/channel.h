@@ -16,6 +16,8 @@ enum { CHANNEL_CARD_SIZE = 64, CHANNEL_INLETS_MAX = 16, CHANNEL_RINGS_MAX = 64 }
 
 /* ---- Frames ---- */
 
+enum { OUTLET_LONG_COPY = 2048 };
+
 /* The sending end of one route. One thread at a time uses it. */
 struct outlet {
     /* Room for a frame, aligned to 8 bytes. NULL if there is none now; the lane's doorbell rings when there may be. */
@@ -23,6 +25,8 @@ struct outlet {
     /* Sends what was just reserved, and sees to it that the peer wakes. From here the frame outlives this process. */
     void (*commit)(struct outlet *outlet, uint8_t label, size_t size);
     void (*close)(struct outlet *outlet);
+    /* Optional: a better way than memcpy to put OUTLET_LONG_COPY bytes or more into what was reserved. */
+    void (*copy)(struct outlet *outlet, void *to, const void *from, size_t size);
 
     /* Optional: a ring that may be written directly, within reach of its reader's heavy barrier. After such a write,
      * call `announce` unless ring_is_watched. */
@@ -156,7 +160,8 @@ struct channel_ops {
     struct outlet *(*open_outlet)(struct channel *channel, struct route route);
 
     /* Optional. The receiver sets a ring aside, or gets NULL if all are in use; its ticket lets the peer send there. */
-    struct ring_inlet *(*open_ring)(struct channel *channel, struct route route, struct ticket *ticket);
+    struct ring_inlet *(*open_ring)(struct channel *channel, struct route route, bool has_long_frames,
+                                    struct ticket *ticket);
     struct outlet *(*join_ring)(struct channel *channel, struct route route, struct ticket ticket);
     /* Once its sender has left it or is down. */
     void (*close_ring)(struct channel *channel, struct ring_inlet *ring);

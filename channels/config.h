@@ -9,6 +9,8 @@ enum channel_kind { CHANNEL_SELF, CHANNEL_SM, CHANNEL_KINDS };
 
 enum sm_copy { SM_COPY_AUTO, SM_COPY_ATTACH, SM_COPY_PIPELINE };
 
+enum { SM_PIPELINE_MAX = 64 * 1024 * 1024 };
+
 struct sm_config {
     uint64_t fifos; /* For each priority. */
     uint64_t cells;

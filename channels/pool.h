@@ -21,14 +21,22 @@ struct pool_item {
     _Atomic(struct share *) holder;
 };
 
+enum pool_manner {
+    POOL_PLAIN,
+    POOL_IN_TURN,    /* A buffer rests for as long as possible, and so leaves its last reader's cache. */
+    POOL_LONG_LOANS, /* A healthy borrower may keep one until it has got another, so the last quarter is as the rest. */
+};
+
 struct pool {
+    enum pool_manner manner;
     struct free_list free;
+    atomic_uint hand; /* In place of the list, for POOL_IN_TURN. */
     atomic_int left;
     int count;
     struct pool_item *items;
 };
 
-bool pool_init(struct pool *pool, uint64_t count);
+bool pool_init(struct pool *pool, uint64_t count, enum pool_manner manner);
 void pool_destroy(struct pool *pool);
 
 /* POOL_NONE if the borrower has its share of what is left beyond `reserve`. */

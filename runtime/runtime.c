@@ -134,8 +134,9 @@ static bool lane_has_rendezvous(struct weir_lane *lane) REQUIRES(LANE_LOCK)
 static bool lane_wind_down(struct weir_lane *lane)
 {
     lane_visit(lane);
-    if (!lane_has_rendezvous(lane)) abort_all(lane); /* Again, for a blocking call that was kept from the lock. */
-    bool is_quiet = !lane_has_rendezvous(lane), is_empty = !lane->has_waiter && !lane->presence;
+    abort_all(lane); /* Again, for a blocking call that was kept from the lock. */
+    bool is_quiet = !lane_has_rendezvous(lane);
+    bool is_empty = !lane->has_waiter && !lane->presence && !conditional_is_awaited(&lane->lock);
     lane_unlock(lane);
     if (!is_quiet) scheduler_serve_lane(lane, NULL);
     tsan_mirror_acquire(&lane->presence);
@@ -154,7 +155,7 @@ static void runtime_wind_down(struct weir *weir)
     for (struct weir_lane *lane = lanes_newest(weir); lane || weir->lenders;) {
         if (lane && lane_wind_down(lane))
             lane = lane->older;
-        else if (scheduler_move_bulk(weir, lane) != OUTLOOK_WORKED && !pace_linger(&pace, clock_now()))
+        else if (scheduler_move_bulk(weir, lane, PORTION_WHOLE) != OUTLOOK_WORKED && !pace_linger(&pace, clock_now()))
             futex_wait(&weir->is_closing, true, nap_deadline(NEVER), FUTEX_IN_PROCESS);
     }
     tsan_mirror_acquire(&weir->lenders);

@@ -180,7 +180,7 @@ static weir_status_t self_open(struct channel_host *host, struct channel **chann
 {
     struct self *self = allocate_lines(sizeof *self);
     if (self) self->offers = calloc(host->config->transfers, sizeof *self->offers);
-    if (!self || !self->offers || !pool_init(&self->pool, host->config->transfers)) {
+    if (!self || !self->offers || !pool_init(&self->pool, host->config->transfers, POOL_LONG_LOANS)) {
         if (self) self_close(&self->channel, 0);
         return error_set(WEIR_ERR_NO_MEMORY, "no memory for the self channel");
     }

@@ -66,8 +66,9 @@ bool attach_copy(struct sm_peer *peer, struct passage *passage, size_t offset, s
     return has_landed;
 }
 
-/* A thread is stopped or frozen only on its way in or out of the kernel, never within a copy. One that its cgroup has
- * frozen looks asleep, as does a copy that waits for a page, so where it sleeps has to tell. */
+/* A thread is stopped or frozen only on its way in or out of the kernel, never within a copy. One that cgroup v2 has
+ * frozen looks asleep, as does a copy that waits for a page, so where it sleeps has to tell. The v1 freezer can catch
+ * a thread within a page fault, and proves nothing. */
 static bool thread_is_stopped(pid_t pid, pid_t thread)
 {
     char path[64], text[128];
@@ -77,8 +78,7 @@ static bool thread_is_stopped(pid_t pid, pid_t thread)
     if (name_end && (strncmp(name_end, ") T", 3) == 0 || strncmp(name_end, ") t", 3) == 0)) return true;
     snprintf(path, sizeof path, "/proc/%d/task/%d/wchan", pid, thread);
     read_start_of(path, text, sizeof text);
-    return strcmp(text, "do_freezer_trap") == 0 || strcmp(text, "get_signal") == 0 ||
-           strcmp(text, "__refrigerator") == 0;
+    return strcmp(text, "do_freezer_trap") == 0 || strcmp(text, "get_signal") == 0;
 }
 
 bool attach_fence(const struct sm_peer *peer, const struct passage *passage)

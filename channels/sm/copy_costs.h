@@ -4,7 +4,7 @@
 
 #include "channels/sm/sm.h"
 
-enum { COST_TRIAL_PERIOD = 2048, COST_TRIAL_START = 64, COST_TRIAL_SLICES = 8 };
+enum { COST_TRIAL_PERIOD = 2048, COST_TRIAL_START = 64, COST_TRIAL_SLICES = 40 };
 
 /* Below 64 KiB, 1 MiB, 16 MiB, and the rest. */
 static inline struct copy_costs *costs_for(struct sm_peer *peer, size_t length)
@@ -12,20 +12,6 @@ static inline struct copy_costs *costs_for(struct sm_peer *peer, size_t length)
     unsigned band = 0;
     for (length >>= 16; length && band < COST_BANDS - 1; length >>= 4) band++;
     return &peer->costs[band];
-}
-
-static inline uint32_t cost_since(int64_t start, size_t bytes)
-{
-    return (uint32_t)smaller(((uint64_t)(clock_now() - start) << 20) / larger(bytes, 1), UINT32_MAX / 4);
-}
-
-/* A preemption or a page fault only ever adds time, so it believes a fall sooner than a rise. */
-static inline void cost_learn(_Atomic uint32_t *cost, uint32_t sample)
-{
-    uint32_t known = atomic_load_explicit(cost, memory_order_relaxed);
-    if (!known) known = sample;
-    known = sample < known ? known - (known - sample) / 4 : known + (uint32_t)smaller(sample - known, known) / 8;
-    atomic_store_explicit(cost, known, memory_order_relaxed);
 }
 
 static inline bool costs_favour_staging(struct copy_costs *costs)

@@ -5,6 +5,7 @@ struct ring_outlet {
     struct outlet outlet;
     struct ring_writer writer;
     uint16_t lane;
+    struct copier copier;
     struct sm_peer *peer;
     const struct channel_host *host;
 };
@@ -17,6 +18,11 @@ static struct ring_outlet *ring_outlet_of(struct outlet *outlet)
 static void *ring_outlet_reserve(struct outlet *outlet, size_t size)
 {
     return ring_reserve(&ring_outlet_of(outlet)->writer, size);
+}
+
+static void ring_outlet_copy(struct outlet *outlet, void *to, const void *from, size_t size)
+{
+    copy_for_reader(&ring_outlet_of(outlet)->copier, to, from, size);
 }
 
 static void ring_outlet_announce(struct outlet *outlet)
@@ -60,10 +66,11 @@ struct outlet *sm_join_ring(struct channel *channel, struct route route, struct 
     way->outlet = (struct outlet){.reserve = ring_outlet_reserve,
                                   .commit = ring_outlet_commit,
                                   .close = ring_outlet_close,
+                                  .copy = ring_outlet_copy,
                                   .direct = heavy_barrier_works(sm->host->barrier) ? &way->writer : NULL,
                                   .announce = ring_outlet_announce};
     way->writer.ring = segment_ring(&peer->segment, ticket.index);
-    way->writer.capacity = peer->segment.shape.ring_size;
+    way->writer.capacity = segment_ring_capacity(peer->segment.shape, ticket.index);
     way->lane = route.lane;
     way->peer = peer;
     way->host = sm->host;
@@ -88,10 +95,12 @@ static bool ring_inlet_set_watched(struct ring_inlet *inlet, bool watched)
     return atomic_load(is_watched) == watched ? watched : atomic_exchange(is_watched, watched);
 }
 
-struct ring_inlet *sm_open_ring(struct channel *channel, struct route route, struct ticket *ticket)
+struct ring_inlet *sm_open_ring(struct channel *channel, struct route route, bool has_long_frames,
+                                struct ticket *ticket)
 {
     struct sm *sm = sm_of(channel);
-    node_t *node = free_list_get(&sm->free_rings);
+    node_t *node = free_list_get(&sm->free_rings[has_long_frames]);
+    if (!node) node = free_list_get(&sm->free_rings[!has_long_frames]);
     if (!node) return NULL;
     struct sm_ring *ring = container_of(node, struct sm_ring, node);
     ring->route = route;
@@ -100,23 +109,28 @@ struct ring_inlet *sm_open_ring(struct channel *channel, struct route route, str
     return &ring->inlet;
 }
 
+static void ring_put_back(struct sm *sm, struct sm_ring *ring)
+{
+    free_list_put(&sm->free_rings[segment_ring_is_wide(sm->segment.shape, (size_t)(ring - sm->rings))], &ring->node);
+}
+
 void sm_close_ring(struct channel *channel, struct ring_inlet *inlet)
 {
     struct sm *sm = sm_of(channel);
     struct sm_ring *ring = sm_ring_of(inlet);
     /* A severed peer may still be writing, so its ring is never dealt out again. */
-    if (!sm_peer_at(sm, ring->route.peer)->is_severed) free_list_put(&sm->free_rings, &ring->node);
+    if (!sm_peer_at(sm, ring->route.peer)->is_severed) ring_put_back(sm, ring);
 }
 
 void rings_init(struct sm *sm)
 {
     for (size_t index = sm->segment.shape.rings; index-- > 0;) {
         struct sm_ring *ring = &sm->rings[index];
-        ring->inlet = (struct ring_inlet){
-            .reader = {.ring = segment_ring(&sm->segment, index), .capacity = sm->segment.shape.ring_size},
-            .wake_writer = ring_inlet_wake_writer,
-            .set_watched = ring_inlet_set_watched};
+        ring->inlet = (struct ring_inlet){.reader = {.ring = segment_ring(&sm->segment, index),
+                                                     .capacity = segment_ring_capacity(sm->segment.shape, index)},
+                                          .wake_writer = ring_inlet_wake_writer,
+                                          .set_watched = ring_inlet_set_watched};
         ring->sm = sm;
-        free_list_put(&sm->free_rings, &ring->node);
+        ring_put_back(sm, ring);
     }
 }

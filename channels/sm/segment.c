@@ -47,7 +47,10 @@ static struct segment segment_lay_out(struct segment_shape shape)
         segment.cells_at[size] =
             segment_append(&segment, segment_cell_count(&segment, size), segment_cell_size(&segment, size));
     segment.slots_at = segment_append(&segment, shape.slots, sizeof(struct slot));
-    segment.rings_at = segment_append(&segment, shape.rings, ring_footprint(shape.ring_size));
+    size_t ring_bytes = 0;
+    for (size_t index = 0; index < shape.rings; index++)
+        ring_bytes += ring_footprint(segment_ring_capacity(shape, index));
+    segment.rings_at = segment_append(&segment, 1, ring_bytes);
     segment.chunks_at = segment_append(&segment, shape.chunks, SM_CHUNK);
     return segment;
 }

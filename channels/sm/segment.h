@@ -8,6 +8,7 @@
 #include "channels/ring.h"
 
 enum { SM_FIFOS_MAX = CHANNEL_INLETS_MAX / PRIORITIES, SM_PAGE = 4096, SM_STAGES = 6, SM_CHUNK = 128 * 1024 };
+enum { SM_WIDE_RING = 1024 * 1024 };
 enum { SMALL_CELL_SIZE = 256, SMALL_CELLS_PER_LARGE = 8 };
 enum cell_size { CELL_SMALL, CELL_LARGE, CELL_SIZES };
 enum passage_end { END_RECEIVER, END_SENDER, PASSAGE_ENDS };
@@ -98,6 +99,17 @@ static inline struct cell *segment_cell(const struct segment *segment, enum cell
 static inline struct slot *segment_slot(const struct segment *segment, size_t index)
 {
     return segment_at(segment, segment->slots_at + index * sizeof(struct slot));
+}
+
+/* The last ring is wide. Long frames move faster where each line has left the reader's cache before its next turn. */
+static inline bool segment_ring_is_wide(struct segment_shape shape, size_t index)
+{
+    return index + 1 == shape.rings;
+}
+
+static inline size_t segment_ring_capacity(struct segment_shape shape, size_t index)
+{
+    return larger(shape.ring_size, segment_ring_is_wide(shape, index) ? SM_WIDE_RING : 0);
 }
 
 static inline struct ring *segment_ring(const struct segment *segment, size_t index)

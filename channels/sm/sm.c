@@ -77,10 +77,10 @@ static weir_status_t sm_build(struct sm *sm)
 
     sm->peers = calloc((size_t)host->size, sizeof *sm->peers);
     sm->slot_records = calloc(shape.slots, sizeof *sm->slot_records);
-    if (!sm->peers || !sm->slot_records || !pool_init(&sm->slots, shape.slots) ||
-        !pool_init(&sm->chunks, shape.chunks) ||
-        !pool_init(&sm->cells[CELL_SMALL], segment_cell_count(&sm->segment, CELL_SMALL)) ||
-        !pool_init(&sm->cells[CELL_LARGE], segment_cell_count(&sm->segment, CELL_LARGE)))
+    if (!sm->peers || !sm->slot_records || !pool_init(&sm->slots, shape.slots, POOL_LONG_LOANS) ||
+        !pool_init(&sm->chunks, shape.chunks, POOL_IN_TURN) ||
+        !pool_init(&sm->cells[CELL_SMALL], segment_cell_count(&sm->segment, CELL_SMALL), POOL_PLAIN) ||
+        !pool_init(&sm->cells[CELL_LARGE], segment_cell_count(&sm->segment, CELL_LARGE), POOL_PLAIN))
         return error_set(WEIR_ERR_NO_MEMORY, "no memory for the sm channel");
     fifos_init(sm);
     rings_init(sm);

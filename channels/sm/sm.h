@@ -2,6 +2,7 @@
 #pragma once
 
 #include "channels/pool.h"
+#include "channels/sm/copy.h"
 #include "channels/sm/segment.h"
 
 enum { COST_BANDS = 4 };
@@ -10,6 +11,7 @@ enum { COST_BANDS = 4 };
 struct copy_costs {
     _Atomic uint32_t attach, stage, drain;
     _Atomic uint32_t slices;
+    struct copier copier;
 };
 
 /* A peer whose segment is mapped. It stays, and stays mapped, until the channel closes. */
@@ -69,12 +71,13 @@ struct sm {
     struct mutex returns_lock;
 
     struct sm_ring rings[CHANNEL_RINGS_MAX];
-    CACHE_ALIGNED struct free_list free_rings;
+    CACHE_ALIGNED struct free_list free_rings[2]; /* By whether they are wide. */
 
     CACHE_ALIGNED struct pool slots;
     struct pending_queue lingering_slots; /* Finished here, but not yet left by their receivers. */
     struct slot_record *slot_records;
     CACHE_ALIGNED struct pool chunks;
+    uint8_t next_pages[SM_PIPELINE_MAX / SM_CHUNK]; /* For each chunk; its holder's. */
 };
 
 static inline struct sm *sm_of(const struct channel *channel)
@@ -108,7 +111,8 @@ void fifos_forget(struct sm *sm, struct sm_peer *peer);
 
 /* rings.c */
 void rings_init(struct sm *sm);
-struct ring_inlet *sm_open_ring(struct channel *channel, struct route route, struct ticket *ticket);
+struct ring_inlet *sm_open_ring(struct channel *channel, struct route route, bool has_long_frames,
+                                struct ticket *ticket);
 struct outlet *sm_join_ring(struct channel *channel, struct route route, struct ticket ticket);
 void sm_close_ring(struct channel *channel, struct ring_inlet *inlet);
 

@@ -49,7 +49,11 @@ static struct seat *bias_withdraw(struct conditional_mutex *mutex)
 
 static void take_real_lock(struct conditional_mutex *mutex)
 {
-    lock_word_take(&mutex->real);
+    if (!lock_word_try(&mutex->real)) {
+        mutex->contenders++;
+        lock_word_await(&mutex->real);
+        mutex->contenders--;
+    }
     struct seat *seat = bias_withdraw(mutex);
     if (seat) seat_await_empty(seat);
     mutex->way_in = NULL;

@@ -19,6 +19,7 @@ struct CAPABILITY conditional_mutex {
     struct seat *way_in; /* The holder's seat, or NULL if it holds the real lock. */
     struct lock_record record;
 
+    atomic_uint contenders;
     struct lock_word real; /* Guards what follows. */
     uint32_t turns_to_bias;
     const void *last_user;
@@ -47,6 +48,12 @@ static inline bool conditional_is_biased_to_me(const struct conditional_mutex *m
 {
     const struct seat *seat = mutex->bias;
     return seat && seat->thread == __builtin_thread_pointer();
+}
+
+/* For its holder: whether another thread has found it taken, and has yet to get it. */
+static inline bool conditional_is_awaited(const struct conditional_mutex *mutex)
+{
+    return mutex->contenders;
 }
 
 /* Marks the calling thread's seat, if the bias looks like its own; otherwise NULL. */

@@ -8,6 +8,7 @@ enum { RUN_SLICES = 8, SAVED_SLICES = 8, STUCK_MISSES = 256, NO_PEER = -1 };
 
 /* One call of bulk_step. */
 struct bulk_search {
+    size_t budget;
     enum outlook outlook;
     struct transfer *over;
     /* The priority that is owed waits for room at this peer. The other must not fill the wait, or a short queue below
@@ -86,7 +87,7 @@ static struct link *bulk_try(struct bulk *bulk, struct transfer *transfer, bool 
 
     bool is_gated = !is_owed && passage->is_sender && passage->route.peer == search->gated_peer;
     enum passage_state state;
-    size_t moved = transfer_advance(bulk->channel, transfer, is_gated ? 0 : bulk->slice_size, search, &state);
+    size_t moved = transfer_advance(bulk->channel, transfer, is_gated ? 0 : search->budget, search, &state);
     if (is_owed && state == PASSAGE_FULL) search->gated_peer = passage->route.peer;
 
     mutex_lock_as(&bulk->lock, BULK_LOCK);
@@ -116,10 +117,10 @@ static void bulk_try_queue(struct bulk *bulk, weir_priority_t priority, bool is_
     }
 }
 
-enum outlook bulk_step(struct bulk *bulk, struct transfer **over)
+enum outlook bulk_step(struct bulk *bulk, enum portion portion, struct transfer **over)
 {
     mutex_lock_as(&bulk->lock, BULK_LOCK);
-    struct bulk_search search = {.outlook = OUTLOOK_IDLE, .gated_peer = NO_PEER};
+    struct bulk_search search = {.budget = bulk->slice_size / portion, .outlook = OUTLOOK_IDLE, .gated_peer = NO_PEER};
     weir_priority_t owed = policy_owed(bulk->balance);
     bulk_try_queue(bulk, owed, true, &search);
     bulk_try_queue(bulk, owed == WEIR_PRIORITY_HIGH ? WEIR_PRIORITY_LOW : WEIR_PRIORITY_HIGH, false, &search);

@@ -41,8 +41,11 @@ void bulk_init(struct bulk *bulk, struct channel *channel, const struct ratio *r
 /* The caller then rings the doorbells. */
 void bulk_add(struct bulk *bulk, struct transfer *transfer);
 
+/* Of a slice. A thread that only looks in has other things to attend to. */
+enum portion { PORTION_WHOLE = 1, PORTION_HALF = 2 };
+
 /* Moves one slice, or finds one transfer that is over. Such a one has left the channel, and is given in `over`. */
-enum outlook bulk_step(struct bulk *bulk, struct transfer **over);
+enum outlook bulk_step(struct bulk *bulk, enum portion portion, struct transfer **over);
 
 static inline bool bulk_is_empty(const struct bulk *bulk)
 {

@@ -43,3 +43,8 @@ static inline bool pulse_is_alive(const struct pulse *pulse, struct pulse_watch 
     atomic_store_explicit(&watch->beats, beats, memory_order_relaxed);
     return is_alive;
 }
+
+static inline bool pulse_beat_lately(const struct pulse_watch *watch)
+{
+    return clock_now() - atomic_load_explicit(&watch->changed_at, memory_order_relaxed) < MILLISECOND;
+}

@@ -264,14 +264,14 @@ enum outlook scheduler_round_if_due(struct weir_lane *own, int64_t now)
 
 /* ---- Large messages ---- */
 
-static enum outlook bulk_take_turn(struct bulk *bulk, struct weir_lane *own)
+static enum outlook bulk_take_turn(struct bulk *bulk, struct weir_lane *own, enum portion portion)
 {
     if (own)
         pulse_beat(&bulk->pulse);
     else if (pulse_is_alive(&bulk->pulse, &bulk->watch))
         return OUTLOOK_LATER;
     struct transfer *over;
-    enum outlook outlook = bulk_step(bulk, &over);
+    enum outlook outlook = bulk_step(bulk, portion, &over);
     if (!over) return outlook;
 
     struct weir_lane *lane = container_of(over, struct request, transfer)->lane;
@@ -285,13 +285,22 @@ static enum outlook bulk_take_turn(struct bulk *bulk, struct weir_lane *own)
     return outlook;
 }
 
-enum outlook scheduler_move_bulk(struct weir *weir, struct weir_lane *own)
+enum outlook scheduler_move_bulk(struct weir *weir, struct weir_lane *own, enum portion portion)
 {
     enum outlook outlook = OUTLOOK_IDLE;
     for (unsigned index = 0; index < weir->rail_count; index++)
         if (!bulk_is_empty(&weir->rails[index]->bulk))
-            outlook = outlook_join(outlook, bulk_take_turn(&weir->rails[index]->bulk, own));
+            outlook = outlook_join(outlook, bulk_take_turn(&weir->rails[index]->bulk, own, portion));
     return outlook;
+}
+
+bool scheduler_may_have_displaced(const struct weir *weir)
+{
+    for (unsigned index = 0; index < weir->rail_count; index++) {
+        const struct bulk *bulk = &weir->rails[index]->bulk;
+        if (!bulk_is_empty(bulk) && pulse_beat_lately(&bulk->watch)) return true;
+    }
+    return false;
 }
 
 uint32_t scheduler_activity(const struct weir *weir)

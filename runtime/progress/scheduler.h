@@ -16,14 +16,18 @@ enum outlook scheduler_round(struct weir *weir, const struct weir_lane *own);
 enum outlook scheduler_round_if_due(struct weir_lane *own, int64_t now);
 
 /* One slice on each rail. With `own` NULL, it leaves large messages to application threads that are moving them. */
-enum outlook scheduler_move_bulk(struct weir *weir, struct weir_lane *own);
+enum outlook scheduler_move_bulk(struct weir *weir, struct weir_lane *own, enum portion portion);
 
 /* For a thread with no lane of its own. */
 static inline enum outlook scheduler_look(struct weir *weir)
 {
     enum outlook outlook = scheduler_round(weir, NULL);
-    return outlook_join(outlook, scheduler_move_bulk(weir, NULL));
+    return outlook_join(outlook, scheduler_move_bulk(weir, NULL, PORTION_WHOLE));
 }
+
+/* Whether an application thread was moving large messages a moment ago. If it shares the caller's core, its pulse
+ * stays dead for as long as the caller runs. */
+bool scheduler_may_have_displaced(const struct weir *weir);
 
 /* Passes every frame that has reached the rail's shared sources to its lane. */
 void scheduler_empty_sources(struct weir *weir, struct rail *rail);

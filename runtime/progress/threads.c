@@ -24,9 +24,11 @@ static void *progress_thread_run(void *argument)
     struct weir *weir = argument;
     struct pace pace = pace_spinning(weir->settings.progress_spin);
     bool is_needed = false, was_woken = false;
-    uint32_t last_activity = 0;
+    uint32_t last_activity = 0, streak = 0;
     while (!runtime_is_closing(weir)) {
         enum outlook outlook = scheduler_look(weir);
+        streak = outlook == OUTLOOK_WORKED ? streak + 1 : 0;
+        if (streak == 1 && scheduler_may_have_displaced(weir)) sched_yield();
         if (outlook == OUTLOOK_WORKED) {
             is_needed = true;
             pace_note_work(&pace);

@@ -9,10 +9,12 @@
 
 enum { QUICK_POLLS = 64, WAITS_BETWEEN_ROUNDS = 61 };
 
+#define HOLD_REVIEW (100 * MILLISECOND)
+
 /* The runtimes that one call of weir_wait_all keeps from being freed. */
 struct hold {
-    struct weir_lane *lane;
-    const struct hold *outer;
+    struct weir_lane *lane; /* NULL once it is let go. */
+    struct hold *outer;
 };
 
 struct waiter {
@@ -47,9 +49,8 @@ static NOINLINE enum outlook waiter_serve_others(const struct waiter *waiter, co
 {
     enum outlook outlook = OUTLOOK_IDLE;
     for (const struct hold *hold = waiter->holds; hold; hold = hold->outer) {
-        struct weir *weir = hold->lane->weir;
-        if (weir == own || !waiter_serves_all(hold->lane)) continue;
-        outlook = outlook_join(outlook_join(outlook, OUTLOOK_LATER), scheduler_look(weir));
+        if (!hold->lane || hold->lane->weir == own || !waiter_serves_all(hold->lane)) continue;
+        outlook = outlook_join(outlook_join(outlook, OUTLOOK_LATER), scheduler_look(hold->lane->weir));
     }
     return outlook;
 }
@@ -58,8 +59,10 @@ static ALWAYS_INLINE enum outlook waiter_poll(struct waiter *waiter, struct weir
 {
     if (waiter->stop_at && request_is_over(waiter->stop_at)) waiter->stop_at = NULL;
     enum outlook outlook = scheduler_serve_lane(lane, waiter->stop_at);
-    if (request_is_over(goal) && !waiter_serves_all(lane)) return OUTLOOK_WORKED;
-    enum outlook bulk = scheduler_move_bulk(lane->weir, lane);
+    /* A caller that only looks in may be after another request, which has just ended. */
+    bool looks_in = waiter->timeout == 0, has_news = request_is_over(goal) || (looks_in && outlook == OUTLOOK_WORKED);
+    if (has_news && !waiter_serves_all(lane)) return OUTLOOK_WORKED;
+    enum outlook bulk = scheduler_move_bulk(lane->weir, lane, looks_in ? PORTION_HALF : PORTION_WHOLE);
     /* A round costs little beside a slice, and may bring in the transfers that are owed the next one. */
     if (bulk == OUTLOOK_WORKED || waiter_serves_all(lane))
         outlook = outlook_join(outlook, scheduler_round(lane->weir, lane));
@@ -148,7 +151,7 @@ void wait_in_passing(struct weir_lane *lane, enum attendance attendance)
     scheduler_serve_lane(lane, NULL);
     if (waiter_serves_all(lane)) {
         scheduler_round(lane->weir, lane);
-        scheduler_move_bulk(lane->weir, lane);
+        scheduler_move_bulk(lane->weir, lane, PORTION_HALF);
     }
     lane_depart(lane, attendance);
 }
@@ -188,8 +191,7 @@ static void wait_for_burst(struct waiter *waiter, weir_request_t *requests, size
 
 static void wait_in_turn(weir_request_t *requests, size_t count, int64_t timeout, const struct hold *holds)
 {
-    struct waiter waiter = {
-        .holds = holds->outer ? holds : NULL, .timeout = timeout, .stop_at = request_of(&requests[count - 1])};
+    struct waiter waiter = {.holds = holds, .timeout = timeout, .stop_at = request_of(&requests[count - 1])};
     const struct weir_lane *polled = NULL;
     bool may_be_burst = timeout != 0;
     for (size_t index = 0; index < count; index++) {
@@ -207,9 +209,43 @@ static void wait_in_turn(weir_request_t *requests, size_t count, int64_t timeout
     }
 }
 
+static void hold_let_go(struct hold *hold)
+{
+    if (!hold->lane) return;
+    tsan_mirror_release(&hold->lane->presence);
+    atomic_fetch_sub(&hold->lane->presence, LANE_HOLD);
+    hold->lane = NULL;
+}
+
+static bool any_is_pending(weir_request_t *requests, size_t count, const struct weir *weir)
+{
+    for (size_t index = 0; index < count; index++) {
+        const struct request *request = request_of(&requests[index]);
+        if (!request_is_over(request) && request->lane->weir == weir) return true;
+    }
+    return false;
+}
+
+/* It gets up now and then, or a runtime that it is done with could not close while it sleeps in another. */
+static COLD void wait_across_runtimes(weir_request_t *requests, size_t count, int64_t timeout, struct hold *holds)
+{
+    int64_t deadline = deadline_after(clock_now(), timeout), left = timeout < 0 ? NEVER : timeout;
+    for (bool goes_on = true; goes_on;) {
+        wait_in_turn(requests, count, left < HOLD_REVIEW ? left : HOLD_REVIEW, holds);
+        goes_on = false;
+        for (struct hold *hold = holds; hold; hold = hold->outer) {
+            if (hold->lane && any_is_pending(requests, count, hold->lane->weir))
+                goes_on = true;
+            else
+                hold_let_go(hold);
+        }
+        left = deadline - clock_now();
+        goes_on &= left > 0;
+    }
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): one level for each runtime */
-static void hold_and_wait(weir_request_t *requests, size_t count, int64_t timeout, size_t from,
-                          const struct hold *outer)
+static void hold_and_wait(weir_request_t *requests, size_t count, int64_t timeout, size_t from, struct hold *outer)
 {
     for (size_t index = from; index < count; index++) {
         const struct request *request = request_of(&requests[index]);
@@ -217,11 +253,13 @@ static void hold_and_wait(weir_request_t *requests, size_t count, int64_t timeou
         struct hold hold = {request->lane, outer};
         atomic_fetch_add(&hold.lane->presence, LANE_HOLD);
         hold_and_wait(requests, count, timeout, index + 1, &hold);
-        tsan_mirror_release(&hold.lane->presence);
-        atomic_fetch_sub(&hold.lane->presence, LANE_HOLD);
+        hold_let_go(&hold);
         return;
     }
-    if (outer) wait_in_turn(requests, count, timeout, outer);
+    if (outer && outer->outer)
+        wait_across_runtimes(requests, count, timeout, outer);
+    else if (outer)
+        wait_in_turn(requests, count, timeout, NULL);
 }
 
 weir_status_t weir_wait_all(weir_request_t *requests, size_t count, int64_t timeout_ns)

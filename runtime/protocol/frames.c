@@ -117,14 +117,16 @@ size_t frames_take_from_ring(struct weir_lane *lane, struct leased_ring *ring, s
     const struct ring_reader reader = {.ring = inlet->reader.ring, .capacity = inlet->reader.capacity};
     uint64_t position = ring_position(&inlet->reader), pause_at = position + reader.capacity / 8;
     size_t taken = 0;
-    for (struct frame frame; taken < budget && ring_peek(&reader, &position, &frame);) {
+    uint64_t next = position;
+    for (struct frame frame; taken < budget && ring_peek(&reader, &next, &frame);) {
         /* Short messages get their own copy of the code, in which the compiler knows their size. */
         if (likely(frame.size <= RING_SHORT_FRAME && frame_is_eager(&frame)))
             eager_arrives(lane, stream, &frame, NULL);
         else if (!other_ring_frame_arrives(lane, stream, frame.body, frame.size, frame.label))
-            return 0;
-        else if (position >= pause_at)
+            break;
+        else if (next >= pause_at)
             budget = 0;
+        position = next;
         taken++;
         if (goal && request_is_over(goal)) break;
     }

@@ -5,6 +5,7 @@
 
 /* A stream that found no ring free waits this much longer before it asks again. */
 enum { RING_PATIENCE = 8 };
+enum { LONG_FRAME = 512 };
 
 static uint64_t ring_bit(const struct stream *stream)
 {
@@ -39,7 +40,7 @@ void ring_lease_grant(struct weir_lane *lane, struct stream *stream)
     if (!channel->ops->open_ring) return;
     struct note grant = {0};
     struct route route = stream_route(lane, stream, WEIR_PRIORITY_HIGH);
-    struct ring_inlet *inlet = channel->ops->open_ring(channel, route, &grant.ticket);
+    struct ring_inlet *inlet = channel->ops->open_ring(channel, route, stream->usual_size >= LONG_FRAME, &grant.ticket);
     if (!inlet) {
         stream->frames_to_ring = RING_PATIENCE * (int64_t)lane->weir->settings.ring_threshold;
         recall_an_idle_ring(lane, rail);

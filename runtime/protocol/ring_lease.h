@@ -24,5 +24,7 @@ void ring_lease_leave(struct stream *stream);
 static inline void ring_lease_count(struct weir_lane *lane, struct stream *stream, const struct frame *frame)
     REQUIRES(LANE_LOCK)
 {
-    if (frame->route.priority == WEIR_PRIORITY_HIGH && --stream->frames_to_ring == 0) ring_lease_grant(lane, stream);
+    if (frame->route.priority != WEIR_PRIORITY_HIGH) return;
+    stream->usual_size = (3 * stream->usual_size + frame->size) / 4;
+    if (--stream->frames_to_ring == 0) ring_lease_grant(lane, stream);
 }

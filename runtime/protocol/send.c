@@ -26,7 +26,8 @@ bool send_begin(struct weir_lane *lane, struct request *send)
     if (is_small && stream->credit >= credit_cost(send->length)) {
         char *body = stream_reserve(lane, stream, priority, EAGER_HEADER + send->length);
         if (!body) return false;
-        eager_fill(stream, body, send->posting.candidate.tag, send->buffer, send->length);
+        eager_fill(stream, stream->ways[priority].outlet, body, send->posting.candidate.tag, send->buffer,
+                   send->length);
         stream_commit(stream, priority, LABEL_EAGER, EAGER_HEADER + send->length);
         list_remove(request_link(send));
         lane_end(lane, send, WEIR_OK);

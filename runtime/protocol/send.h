@@ -7,11 +7,15 @@
 /* For the oldest send in its stream's backlog. False if it must wait; otherwise it has left the backlog. */
 bool send_begin(struct weir_lane *lane, struct request *send) REQUIRES(LANE_LOCK);
 
-static ALWAYS_INLINE void eager_fill(struct stream *stream, char *body, uint64_t tag, const void *data, size_t length)
+static ALWAYS_INLINE void eager_fill(struct stream *stream, struct outlet *outlet, char *body, uint64_t tag,
+                                     const void *data, size_t length)
 {
     stream->credit -= credit_cost(length);
     memcpy(body, &tag, EAGER_HEADER);
-    copy_bytes(body + EAGER_HEADER, data, length);
+    if (unlikely(length >= OUTLET_LONG_COPY) && outlet->copy)
+        outlet->copy(outlet, body + EAGER_HEADER, data, length);
+    else
+        copy_bytes(body + EAGER_HEADER, data, length);
 }
 
 /* Sends an eager message at once. False if it needs a request. */
@@ -22,7 +26,7 @@ static inline bool send_express(struct weir_lane *lane, struct stream *stream, u
     if (length > lane->eager_limit || !outlet || stream->credit < credit_cost(length)) return false;
     char *body = outlet->reserve(outlet, EAGER_HEADER + length);
     if (!body) return false;
-    eager_fill(stream, body, tag, data, length);
+    eager_fill(stream, outlet, body, tag, data, length);
     outlet->commit(outlet, LABEL_EAGER, EAGER_HEADER + length);
     return true;
 }
@@ -37,7 +41,7 @@ static ALWAYS_INLINE struct outlet *send_short(struct stream *stream, uint64_t t
     struct ring_writer *ring = outlet ? outlet->direct : NULL;
     if (unlikely(!ring || stream->credit < credit_cost(length) || !ring_takes_short(ring))) return NULL;
     char *body = ring_next_body(ring);
-    eager_fill(stream, body, tag, data, length);
+    eager_fill(stream, outlet, body, tag, data, length);
     ring_commit_short(ring, body, LABEL_EAGER, EAGER_HEADER + length);
     return outlet;
 }

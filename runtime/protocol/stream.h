@@ -27,6 +27,7 @@ struct stream {
 
     /* See ring_lease.h. */
     int64_t frames_to_ring;
+    uint32_t usual_size;
     struct leased_ring *ring;
     struct outlet *granted_ring;
     bool has_recalled;

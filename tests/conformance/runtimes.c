@@ -85,9 +85,33 @@ static void a_name_may_be_used_again_after_its_close(struct role *role)
     }
 }
 
+static weir_status_t wait_for_each_runtime(void *requests)
+{
+    return weir_wait_all(requests, RUNTIMES, WEIR_FOREVER);
+}
+
+static void runtimes_close_in_any_order_under_one_wait(struct role *role)
+{
+    struct opening openings[RUNTIMES];
+    weir_request_t requests[RUNTIMES];
+    struct waiter waiter;
+
+    for (int i = 0; i < RUNTIMES; i++) {
+        openings[i] = (struct opening){.role = role};
+        snprintf(openings[i].settings, sizeof openings[i].settings, "WEIR_NAME=library/%d", i);
+        CHECK_OK(open_one(&openings[i]));
+        CHECK_OK(weir_irecv(first_lane(openings[i].weir), WEIR_ANY_PEER, 1, NULL, 0, &requests[i]));
+    }
+    waiter_start(&waiter, wait_for_each_runtime, requests);
+    waiter_await_sleep(&waiter);
+    for (int i = 1; i <= RUNTIMES; i++) CHECK_OK(weir_close(openings[i % RUNTIMES].weir, PATIENCE));
+    CHECK_STATUS(waiter_join(&waiter), WEIR_ERR_CANCELED);
+}
+
 const struct scenario runtime_scenarios[] = {
     {SCENARIO(named_runtimes_pair_by_name_in_any_order), .starts_closed = true},
     {SCENARIO(unnamed_runtimes_pair_in_the_order_opened), .starts_closed = true},
     {SCENARIO(a_name_may_be_used_again_after_its_close), .starts_closed = true},
+    {SCENARIO(runtimes_close_in_any_order_under_one_wait), .starts_closed = true},
     {0},
 };

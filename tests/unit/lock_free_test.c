@@ -116,7 +116,7 @@ TEST(a_borrower_that_never_returns_leaves_much_of_a_pool_to_the_others)
 {
     struct pool pool = {0};
     struct share shares[4] = {0};
-    assert_true(pool_init(&pool, 64));
+    assert_true(pool_init(&pool, 64, POOL_PLAIN));
     assert_int_equal(take_all_allowed(&pool, &shares[0], 0), 32);
     assert_int_equal(take_all_allowed(&pool, &shares[1], 0), 16);
     assert_int_equal(take_all_allowed(&pool, &shares[2], 16), 0);
@@ -127,6 +127,30 @@ TEST(a_borrower_that_never_returns_leaves_much_of_a_pool_to_the_others)
     pool_destroy(&pool);
 }
 
+TEST(a_holder_of_a_long_loan_gets_another_beside_stopped_borrowers)
+{
+    struct pool pool = {0};
+    struct share healthy = {0}, stopped[3] = {0};
+    assert_true(pool_init(&pool, 64, POOL_LONG_LOANS));
+    assert_int_not_equal(pool_take(&pool, &healthy, 0), POOL_NONE);
+    for (size_t i = 0; i < count_of(stopped); i++) take_all_allowed(&pool, &stopped[i], 0);
+    assert_int_not_equal(pool_take(&pool, &healthy, 0), POOL_NONE);
+    pool_destroy(&pool);
+}
+
+TEST(buffers_taken_in_turn_rest_and_pass_over_one_that_is_held)
+{
+    struct pool pool = {0};
+    struct share keeper = {0}, share = {0};
+    assert_true(pool_init(&pool, 8, POOL_IN_TURN));
+    assert_int_equal(pool_take(&pool, &keeper, 0), 0);
+    for (int turn = 0; turn < 20; turn++) {
+        assert_int_equal(pool_take(&pool, &share, 0), 1 + turn % 7);
+        pool_give(&pool, 1 + turn % 7);
+    }
+    pool_destroy(&pool);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -134,6 +158,8 @@ int main(void)
         cmocka_unit_test(a_free_list_gives_each_node_to_one_thread_at_a_time),
         cmocka_unit_test(a_pending_queue_keeps_each_producers_order),
         cmocka_unit_test(a_borrower_that_never_returns_leaves_much_of_a_pool_to_the_others),
+        cmocka_unit_test(a_holder_of_a_long_loan_gets_another_beside_stopped_borrowers),
+        cmocka_unit_test(buffers_taken_in_turn_rest_and_pass_over_one_that_is_held),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
