@@ -20,19 +20,31 @@ enum { OUTLET_LONG_COPY = 2048 };
 
 /* The sending end of one route. One thread at a time uses it. */
 struct outlet {
-    /* Room for a frame, aligned to 8 bytes. NULL if there is none now; the lane's doorbell rings when there may be. */
+    /* Room for a frame, not aligned. NULL if there is none now; the lane's doorbell rings when there may be. */
     void *(*reserve)(struct outlet *outlet, size_t size);
-    /* Sends what was just reserved, and sees to it that the peer wakes. From here the frame outlives this process. */
+    /* Follows each reserve that gave room. It sends the frame and sees to it that the peer wakes. From here the frame
+     * outlives this process, unless the outlet gathers. */
     void (*commit)(struct outlet *outlet, uint8_t label, size_t size);
     void (*close)(struct outlet *outlet);
     /* Optional: a better way than memcpy to put OUTLET_LONG_COPY bytes or more into what was reserved. */
     void (*copy)(struct outlet *outlet, void *to, const void *from, size_t size);
+
+    /* Only if it gathers frames. One has left the process when `departed` reaches the `mark` that its commit set. */
+    const _Atomic uint64_t *departed;
+    uint64_t mark;
+    /* Sends what was gathered. If some must stay, the lane's doorbell rings when more has left. */
+    void (*push)(struct outlet *outlet);
 
     /* Optional: a ring that may be written directly, within reach of its reader's heavy barrier. After such a write,
      * call `announce` unless ring_is_watched. */
     struct ring_writer *direct;
     void (*announce)(struct outlet *outlet);
 };
+
+static inline bool outlet_has_sent(const struct outlet *outlet, uint64_t mark)
+{
+    return !outlet->departed || atomic_load_explicit(outlet->departed, memory_order_relaxed) >= mark;
+}
 
 /* A source of frames that all routes of one priority share. One thread at a time takes frames. */
 struct inlet {
@@ -70,6 +82,7 @@ struct passage {
     bool is_sender;
     bool is_crowded;  /* A hint: other passages wait behind this one. */
     bool is_indirect; /* The channel's: direct copy has failed for this buffer. */
+    bool is_in_doubt; /* The channel's: it was revoked, but the peer was lost before it said what it had received. */
     char *buffer;
     size_t length;
     void *state; /* The channel's. */
@@ -99,6 +112,8 @@ enum nearness {
     FAR_AWAY,
 };
 
+enum parting { PARTING_LEFT, PARTING_FAILED, PARTING_UNREACHED };
+
 struct channel_host {
     int rank, size;
     const uint8_t *nearness; /* enum nearness, for each rank. */
@@ -121,7 +136,7 @@ struct channel_host {
     void (*peer_up)(struct channel_host *host, int peer);
     /* Event thread. Frames that have arrived are still delivered. Once it returns, no outlet or ring of that peer is
      * open, and no new passage begins. */
-    void (*peer_down)(struct channel_host *host, int peer, const char *reason);
+    void (*peer_down)(struct channel_host *host, int peer, enum parting parting, const char *reason);
     /* Any thread, any lock: something that the peer wrote makes no sense. Leads to `drop`. */
     void (*peer_fault)(struct channel_host *host, int peer, const char *reason);
 
@@ -144,6 +159,7 @@ struct card {
 
 struct channel {
     const struct channel_ops *ops;
+    atomic_bool is_dormant; /* Its inlets are empty, and it needs no polling: the event thread will tell. */
     struct card card;
     unsigned inlet_count;
     struct inlet *inlets[CHANNEL_INLETS_MAX];
@@ -154,8 +170,11 @@ struct channel_ops {
     bool (*probe)(const struct channel_config *config, char *detail, size_t capacity);
     /* Gives NULL with WEIR_OK if this job has no use for it. On failure, nothing is held. */
     weir_status_t (*open)(struct channel_host *host, struct channel **channel);
+    /* Optional; at the close, while the event thread still runs and nothing is pending. It may wait for peers, until
+     * the close's deadline. */
+    void (*take_leave)(struct channel *channel);
     /* After the runtime's threads have ended. WEIR_OK if every vouched frame reached its peer, or the peer closed. */
-    weir_status_t (*close)(struct channel *channel, int64_t deadline);
+    weir_status_t (*close)(struct channel *channel);
 
     bool (*reaches)(const struct channel *channel, int peer, const struct card *card);
     /* Event thread; leads to peer_up or peer_down. Harmless if the peer has made contact first. NULL if none is needed.
@@ -167,6 +186,11 @@ struct channel_ops {
     void (*describe)(const struct channel *channel, int peer, char *text, size_t capacity);
     /* Optional; each scheduler turn. Takes back all the buffers that peers have returned. */
     void (*reclaim)(struct channel *channel);
+
+    /* Only where it takes a system call to learn what has come. A thread that will sleep counts itself first, and until
+     * it wakes; the progress thread only during its last look. */
+    void (*poll)(struct channel *channel);
+    void (*count_sleepers)(struct channel *channel, int change);
 
     /* For a peer that is up. NULL without memory. */
     struct outlet *(*open_outlet)(struct channel *channel, struct route route);
@@ -194,4 +218,4 @@ struct channel_ops {
     void (*finish)(struct channel *channel, struct passage *passage);
 };
 
-extern const struct channel_ops self_channel_ops, sm_channel_ops;
+extern const struct channel_ops self_channel_ops, sm_channel_ops, tcp_channel_ops;

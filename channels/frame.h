@@ -13,7 +13,7 @@ struct route {
 };
 
 struct frame {
-    const void *body; /* Aligned to 8 bytes. */
+    const void *body; /* Not aligned. */
     uint32_t size;
     uint8_t label; /* The runtime's; never 0. */
     struct route route;

@@ -28,9 +28,9 @@ static void host_peer_up(struct channel_host *host, int peer)
     peer_comes_up(weir_of_host(host), peer);
 }
 
-static void host_peer_down(struct channel_host *host, int peer, const char *reason)
+static void host_peer_down(struct channel_host *host, int peer, enum parting parting, const char *reason)
 {
-    peer_goes_down(weir_of_host(host), peer, reason);
+    peer_goes_down(weir_of_host(host), peer, parting, reason);
 }
 
 static void host_peer_fault(struct channel_host *host, int peer, const char *reason)

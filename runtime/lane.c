@@ -13,7 +13,6 @@ static struct weir_lane *lane_create(struct weir *weir, unsigned id) UNSHARED
     lane->weir = weir;
     lane->bell = weir->settings.progress_threads ? doorbell_of_lane(bells, id) : &bells->progress;
     lane->eager_limit = weir->settings.eager_limit;
-    lane->job_size = (unsigned)weir->host.size;
     lane->id = (uint16_t)id;
     lane->losses_seen = weir->lanes.losses;
     conditional_mutex_init(&lane->lock, &weir->locks, "lane");
@@ -21,6 +20,7 @@ static struct weir_lane *lane_create(struct weir *weir, unsigned id) UNSHARED
     arrivals_init(&lane->arrivals);
     list_init(&lane->streams);
     list_init(&lane->blocked);
+    list_init(&lane->departed);
     list_init(&lane->graced);
     table_init(&lane->streams_by_peer);
     table_init(&lane->offers);

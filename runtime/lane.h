@@ -10,6 +10,7 @@ enum chore {
     CHORE_MAIL = 1,    /* Fragments taken from the inbox and not yet read. */
     CHORE_BLOCKED = 2, /* A stream waits for contact, room or credit; a doorbell will tell. */
     CHORE_RETRY = 4,   /* Something waits for memory, a ticket or a time; no doorbell will tell. */
+    CHORE_PUSH = 8, /* A stream's outlet has gathered frames, and holds them until it is pushed. */
 };
 
 /* The parts of `presence`. A thread that attends a lane polls it; one that holds it keeps its runtime from being freed.
@@ -23,7 +24,6 @@ struct weir_lane {
     struct weir *weir;
     struct doorbell *bell; /* What its waiters sleep on. */
     size_t eager_limit;
-    unsigned job_size;
     uint16_t id;
     _Atomic uint8_t priority;
     struct weir_lane *older;
@@ -47,6 +47,7 @@ struct weir_lane {
     node_t *mail GUARDED_BY(LANE_LOCK);
     struct link streams GUARDED_BY(LANE_LOCK);
     struct link blocked GUARDED_BY(LANE_LOCK); /* Streams. */
+    struct link departed GUARDED_BY(LANE_LOCK); /* Streams of lost clients, until nothing needs them. */
     struct link graced GUARDED_BY(LANE_LOCK);  /* Canceled receives that still await a ticket. */
     struct table streams_by_peer GUARDED_BY(LANE_LOCK);
     struct table offers GUARDED_BY(LANE_LOCK), envelopes GUARDED_BY(LANE_LOCK); /* By peer and id. */
@@ -59,6 +60,7 @@ struct weir_lane {
     atomic_uint sleepers;
     atomic_int spin_trust;  /* See pace.h. */
     atomic_int burst_delay; /* See burst.h. */
+    struct pulse turns;
     _Atomic tick_t ticks[CHANNEL_KINDS];
 
     /* The scheduler's. */

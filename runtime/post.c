@@ -14,13 +14,13 @@ enum manner { RETURNS_AT_ONCE, BLOCKS };
 static ALWAYS_INLINE bool send_is_valid(const struct weir_lane *lane, int peer, uint64_t tag, const void *data,
                                         size_t length)
 {
-    return likely(lane && (unsigned)peer < lane->job_size && tag != WEIR_ANY_TAG && (data || !length) &&
+    return likely(lane && (unsigned)peer < peer_limit(&lane->weir->peers) && tag != WEIR_ANY_TAG && (data || !length) &&
                   length <= WEIR_MAX_LENGTH);
 }
 
 static ALWAYS_INLINE bool receive_is_valid(const struct weir_lane *lane, int peer, const void *buffer, size_t capacity)
 {
-    return likely(lane && (unsigned)peer + 1 <= lane->job_size && (buffer || !capacity));
+    return likely(lane && (unsigned)peer + 1 <= peer_limit(&lane->weir->peers) && (buffer || !capacity));
 }
 
 static COLD weir_status_t explain_invalid(const struct weir_lane *lane, int peer, bool is_receive, const void *buffer,
@@ -29,9 +29,7 @@ static COLD weir_status_t explain_invalid(const struct weir_lane *lane, int peer
     if (!lane) return error_set(WEIR_ERR_INVALID, "the lane is NULL");
     if (!buffer && length) return error_set(WEIR_ERR_INVALID, "the buffer is NULL, but its size is %zu", length);
     if (peer == WEIR_ANY_PEER && !is_receive) return error_set(WEIR_ERR_INVALID, "WEIR_ANY_PEER is only for receives");
-    if ((unsigned)peer >= lane->job_size)
-        return error_set(WEIR_ERR_INVALID, "there is no peer %d: the job's ranks are 0 to %u", peer,
-                         lane->job_size - 1);
+    if (peer_check(lane->weir, peer) != WEIR_OK) return WEIR_ERR_INVALID;
     if (length > WEIR_MAX_LENGTH)
         return error_set(WEIR_ERR_INVALID, "a message of %zu bytes is longer than WEIR_MAX_LENGTH", length);
     return error_set(WEIR_ERR_INVALID, "WEIR_ANY_TAG is only for receives");
@@ -67,14 +65,17 @@ static ALWAYS_INLINE void post_finish(struct weir_lane *lane, struct request *re
         wait_in_passing(lane, attendance);
 }
 
-static NOINLINE weir_status_t send_queue(struct weir_lane *lane, struct stream *stream, struct request *send)
+static NOINLINE weir_status_t send_queue(struct weir_lane *lane, struct stream *stream, struct request *send, enum manner manner)
     REQUIRES(LANE_LOCK)
 {
     if (!stream || stream->is_lost) return refuse(send, explain_stream(lane, stream, send->posting.candidate.peer));
     request_begin(send, lane, SEND_QUEUED);
     send->stream = stream;
     list_append(&stream->backlog, request_link(send));
-    stream_flush(lane, stream);
+    if (manner == BLOCKS)
+        stream_flush(lane, stream);
+    else
+        stream_gather(lane, stream);
     return WEIR_OK;
 }
 
@@ -92,7 +93,7 @@ static ALWAYS_INLINE weir_status_t post_send(struct weir_lane *lane, int peer, u
     if (likely(stream && send_express(lane, stream, tag, data, length)))
         atomic_store_explicit(&send->status, WEIR_OK, memory_order_release);
     else
-        status = send_queue(lane, stream, send);
+        status = send_queue(lane, stream, send, manner);
     post_finish(lane, send, manner);
     return status;
 }

@@ -26,6 +26,7 @@ struct leased_ring {
 struct rail {
     enum channel_kind kind;
     struct channel *channel;
+    void (*poll)(struct channel *channel); /* The channel's, one load nearer. */
     const struct ratio *ratio;
     unsigned source_count;
     _Atomic uint64_t ring_mask; /* The rings that carry frames. */

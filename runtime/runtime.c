@@ -7,24 +7,27 @@
 #include "runtime/progress/scheduler.h"
 #include "runtime/protocol/abort.h"
 #include "runtime/protocol/stream.h"
+#include "runtime/service.h"
 
 #include <stdio.h>
 
 static const struct channel_ops *const channel_ops_of[CHANNEL_KINDS] = {
     [CHANNEL_SELF] = &self_channel_ops,
     [CHANNEL_SM] = &sm_channel_ops,
+    [CHANNEL_TCP] = &tcp_channel_ops,
 };
 
 static weir_status_t rail_add(struct weir *weir, enum channel_kind kind, struct channel *channel)
 {
     struct rail *rail = allocate_lines(sizeof *rail);
     if (!rail) {
-        channel->ops->close(channel, 0);
+        channel->ops->close(channel);
         weir->host.doorbells = &weir->own_doorbells;
         return error_set(WEIR_ERR_NO_MEMORY, "no memory for the %s channel", settings_channel_name(kind));
     }
     rail->kind = kind;
     rail->channel = channel;
+    rail->poll = channel->ops->poll;
     rail->ratio = &weir->settings.channel_poll_ratio[kind];
     bulk_init(&rail->bulk, channel, rail->ratio, weir->settings.slice_size, &weir->locks);
     for (; rail->source_count < channel->inlet_count; rail->source_count++) {
@@ -42,7 +45,7 @@ static weir_status_t rail_open(struct weir *weir, enum channel_kind kind)
     const struct channel_ops *ops = channel_ops_of[kind];
     struct channel_report *report = &weir->channel_reports[kind];
     report->info = (weir_channel_info_t){.name = settings_channel_name(kind), .detail = report->detail};
-    if (ops && (kind == CHANNEL_SELF || weir->settings.channels >> kind & 1))
+    if (kind == CHANNEL_SELF || weir->settings.channels >> kind & 1)
         report->info.available = ops->probe(&weir->settings.channel, report->detail, sizeof report->detail);
     else
         snprintf(report->detail, sizeof report->detail, "WEIR_CHANNELS leaves it out");
@@ -59,6 +62,9 @@ static weir_status_t runtime_prepare_locks(struct weir *weir)
     heavy_barrier_init(&weir->process_barrier, BARRIER_PROCESSES, settings->membarrier && weir->host.size > 1);
     mutex_init(&weir->lanes.lock, &weir->locks, "lane directory");
     mutex_init(&weir->progress.lock, &weir->locks, "progress threads");
+    mutex_init(&weir->event.start_lock, &weir->locks, "event thread");
+    mutex_init(&weir->peers.lock, &weir->locks, "peers");
+    mutex_init(&weir->bulletin.lock, &weir->locks, "bulletin");
     if (settings->lock_check && !weir->locks.checker) return error_set(WEIR_ERR_NO_MEMORY, "no memory to check locks");
     return WEIR_OK;
 }
@@ -67,6 +73,7 @@ static weir_status_t runtime_build(struct weir *weir, const weir_options_t *opti
 {
     struct settings *settings = &weir->settings;
     weir->pid = getpid();
+    weir->close_deadline = NEVER;
     weir->unleased = (int64_t)settings->unexpected_limit;
     event_init(&weir->event);
     weir_status_t status = launch_join(&weir->launch, options, settings);
@@ -80,22 +87,23 @@ static weir_status_t runtime_build(struct weir *weir, const weir_options_t *opti
     for (enum channel_kind kind = 0; kind < CHANNEL_KINDS && status == WEIR_OK; kind++) status = rail_open(weir, kind);
     if (status == WEIR_OK) status = launch_share_cards(&weir->launch, weir->cards);
     if (status == WEIR_OK) status = peers_open(weir);
-    return status == WEIR_OK ? event_start(weir) : status;
+    return status == WEIR_OK ? event_start_if_needed(weir) : status;
 }
 
 /* When no other thread is left in it. Returns what the channels say of delivery. */
-static weir_status_t runtime_destroy(struct weir *weir, int64_t deadline)
+static weir_status_t runtime_destroy(struct weir *weir)
 {
     weir_status_t verdict = WEIR_OK;
     lanes_destroy(weir);
     while (weir->rail_count) {
         struct rail *rail = weir->rails[--weir->rail_count];
-        weir_status_t status = rail->channel->ops->close(rail->channel, deadline);
+        weir_status_t status = rail->channel->ops->close(rail->channel);
         if (status != WEIR_OK) verdict = status;
         free(rail);
     }
     event_destroy(&weir->event);
     peers_close(weir);
+    bulletin_destroy(&weir->bulletin);
     fragment_store_destroy(&weir->fragments);
     placement_close(&weir->progress.placement);
     lock_checker_destroy(weir->locks.checker);
@@ -118,7 +126,7 @@ weir_status_t weir_open(const weir_options_t *options, weir_t **opened)
     if (status == WEIR_OK)
         *opened = weir;
     else
-        runtime_destroy(weir, 0);
+        runtime_destroy(weir);
     return status;
 }
 
@@ -151,13 +159,13 @@ static void runtime_wind_down(struct weir *weir)
         lane_unlock(lane);
     }
     struct pace pace = pace_spinning(NAP);
-    for (struct weir_lane *lane = lanes_newest(weir); lane || weir->lenders;) {
+    for (struct weir_lane *lane = lanes_newest(weir); lane || weir->guests;) {
         if (lane && lane_wind_down(lane))
             lane = lane->older;
         else if (scheduler_move_bulk(weir, lane, PORTION_WHOLE) != OUTLOOK_WORKED && !pace_linger(&pace, clock_now()))
             futex_wait(&weir->is_closing, true, nap_deadline(NEVER), FUTEX_IN_PROCESS);
     }
-    tsan_mirror_acquire(&weir->lenders);
+    tsan_mirror_acquire(&weir->guests);
 }
 
 weir_status_t weir_close(weir_t *weir, int64_t timeout_ns)
@@ -166,12 +174,18 @@ weir_status_t weir_close(weir_t *weir, int64_t timeout_ns)
     if (weir->pid != getpid())
         return error_set(WEIR_ERR_INVALID, "this runtime belongs to process %d, from which this one was forked",
                          weir->pid);
-    int64_t deadline = deadline_after(clock_now(), timeout_ns);
+    weir->close_deadline = deadline_after(clock_now(), timeout_ns);
     weir->is_closing = true;
+    bulletin_wake(&weir->bulletin);
+    service_withdraw(weir);
     progress_threads_stop(weir);
     runtime_wind_down(weir);
+    for (unsigned index = 0; index < weir->rail_count; index++) {
+        struct channel *channel = weir->rails[index]->channel;
+        if (channel->ops->take_leave) channel->ops->take_leave(channel);
+    }
     event_stop(&weir->event);
-    return runtime_destroy(weir, deadline);
+    return runtime_destroy(weir);
 }
 
 int weir_rank(const weir_t *weir)

@@ -1,10 +1,11 @@
 /* What a weir_t holds.
  *
  * Locks are taken in this order, and never two of one kind:
- *     a lane, a source, the lane directory, a bulk engine, a channel's own.
- * The lock that starts progress threads is taken alone. */
+ *     a lane, a source, the lane directory, the peers, a bulk engine, a channel's own.
+ * The bulletin's lock and those that start threads are taken alone. */
 #pragma once
 
+#include "runtime/bulletin.h"
 #include "runtime/fragment.h"
 #include "runtime/launch/launch.h"
 #include "runtime/peer.h"
@@ -38,7 +39,7 @@ struct weir {
     struct channel_host host; /* With the rank, the size and the doorbells. */
     struct rail *rails[CHANNEL_KINDS];
     unsigned rail_count;
-    struct peer *peers;
+    struct peers peers;
     struct card *cards; /* CHANNEL_KINDS for each rank. */
     struct settings settings;
     struct launch launch;
@@ -46,14 +47,16 @@ struct weir {
     struct lock_domain locks;
     struct heavy_barrier process_barrier;
     _Atomic uint32_t is_closing; /* A futex word. */
+    _Atomic int64_t close_deadline;
+    struct network *network; /* NULL if WEIR_CHANNELS allows none. */
 
     CACHE_ALIGNED struct lane_directory lanes;
     CACHE_ALIGNED struct enlisted_lanes enlisted;
     CACHE_ALIGNED _Atomic int64_t next_round; /* When a waiter next serves the other lanes. */
     CACHE_ALIGNED struct fragment_store fragments;
     CACHE_ALIGNED _Atomic int64_t unleased; /* What is left of WEIR_UNEXPECTED_LIMIT. */
-    CACHE_ALIGNED atomic_uint lenders;      /* Threads inside weir_progress. */
-    struct pending_queue errands;           /* Peers that need the event thread. */
+    CACHE_ALIGNED atomic_uint guests;      /* Threads inside a call that may wait, and has no lane. */
+    struct bulletin bulletin;
     struct event_thread event;
     struct progress_threads progress;
 
@@ -67,6 +70,19 @@ struct weir {
 static inline bool runtime_is_closing(const struct weir *weir)
 {
     return atomic_load_explicit(&weir->is_closing, memory_order_relaxed);
+}
+
+/* Between these, a close waits for the calling thread. */
+static inline void runtime_enter(struct weir *weir)
+{
+    atomic_fetch_add(&weir->guests, 1);
+}
+
+static inline weir_status_t runtime_leave(struct weir *weir, weir_status_t status)
+{
+    tsan_mirror_release(&weir->guests);
+    atomic_fetch_sub(&weir->guests, 1);
+    return status;
 }
 
 /* Tells the threads that serve every lane of work that the caller has published. */

@@ -157,7 +157,7 @@ static bool self_reaches(const struct channel *channel, int peer, const struct c
 static void self_drop(struct channel *channel, int peer, const char *reason)
 {
     struct channel_host *host = self_of(channel)->host;
-    host->peer_down(host, peer, reason);
+    host->peer_down(host, peer, PARTING_FAILED, reason);
 }
 
 static void self_describe(const struct channel *channel, int peer, char *text, size_t capacity)
@@ -166,9 +166,8 @@ static void self_describe(const struct channel *channel, int peer, char *text, s
     snprintf(text, capacity, "it is this process");
 }
 
-static weir_status_t self_close(struct channel *channel, int64_t deadline)
+static weir_status_t self_close(struct channel *channel)
 {
-    (void)deadline;
     struct self *self = self_of(channel);
     pool_destroy(&self->pool);
     free(self->offers);
@@ -181,7 +180,7 @@ static weir_status_t self_open(struct channel_host *host, struct channel **chann
     struct self *self = allocate_lines(sizeof *self);
     if (self) self->offers = calloc(host->config->transfers, sizeof *self->offers);
     if (!self || !self->offers || !pool_init(&self->pool, host->config->transfers, POOL_LONG_LOANS)) {
-        if (self) self_close(&self->channel, 0);
+        if (self) self_close(&self->channel);
         return error_set(WEIR_ERR_NO_MEMORY, "no memory for the self channel");
     }
     self->channel.ops = &self_channel_ops;

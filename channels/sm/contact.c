@@ -96,7 +96,8 @@ static void rank_goes_down(struct sm *sm, int rank, const char *reason)
     struct standing *standing = &sm->contacts->ranks[rank];
     if (standing->is_down) return;
     standing->is_down = true;
-    sm->host->peer_down(sm->host, rank, reason);
+    const struct sm_peer *peer = sm_peer_at(sm, rank);
+    sm->host->peer_down(sm->host, rank, peer && peer->has_closed ? PARTING_LEFT : PARTING_FAILED, reason);
 }
 
 /* The other end has closed or died, or contact failed before any frame could pass. */

@@ -44,9 +44,8 @@ static void sm_describe(const struct channel *channel, int rank, char *text, siz
     snprintf(text, capacity, "it is on this host; %s", way);
 }
 
-static weir_status_t sm_close(struct channel *channel, int64_t deadline)
+static weir_status_t sm_close(struct channel *channel)
 {
-    (void)deadline; /* A committed frame is already in memory that its receiver has mapped. */
     struct sm *sm = sm_of(channel);
     weir_status_t status = WEIR_OK;
     contacts_close(sm);
@@ -101,7 +100,7 @@ static weir_status_t sm_open(struct channel_host *host, struct channel **channel
     sm->segment_fd = -1;
     weir_status_t status = sm_build(sm);
     if (status != WEIR_OK) {
-        sm_close(&sm->channel, 0);
+        sm_close(&sm->channel);
         return status;
     }
     host->doorbells = &sm->segment.header->doorbells;

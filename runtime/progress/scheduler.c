@@ -7,6 +7,8 @@
 
 #define ROUND_INTERVAL (50 * MICROSECOND)
 
+enum { TURNS_BETWEEN_SYSTEM_CALLS = 32 };
+
 /* With one class ready there is nothing to decide, and nothing is written. */
 static ALWAYS_INLINE enum poll_class class_due(_Atomic tick_t *tick, const struct ratio *ratio, unsigned ready)
 {
@@ -87,7 +89,29 @@ static void rail_reclaim(struct rail *rail)
     if (rail->channel->ops->reclaim) rail->channel->ops->reclaim(rail->channel);
 }
 
+static ALWAYS_INLINE bool rail_is_dormant(const struct rail *rail)
+{
+    return atomic_load_explicit(&rail->channel->is_dormant, memory_order_relaxed);
+}
+
+void scheduler_count_sleepers(struct weir *weir, int change)
+{
+    for (unsigned index = 0; index < weir->rail_count; index++) {
+        struct channel *channel = weir->rails[index]->channel;
+        if (channel->ops->count_sleepers) channel->ops->count_sleepers(channel, change);
+    }
+}
+
 /* ---- A waiter's own lane ---- */
+
+/* A lane that has rings, which cost a load to poll, makes the system call less often. */
+static NOINLINE void lane_poll_rail(struct weir_lane *lane, struct rail *rail)
+{
+    bool has_rings = false;
+    for (unsigned index = 0; index < lane->weir->rail_count; index++)
+        has_rings |= lane_rings(lane, lane->weir->rails[index]) != 0;
+    if (!has_rings || pulse_beat(&lane->turns) % TURNS_BETWEEN_SYSTEM_CALLS == 0) rail->poll(rail->channel);
+}
 
 static ALWAYS_INLINE uint64_t rings_ready(const struct rail *rail, uint64_t rings)
 {
@@ -119,6 +143,10 @@ enum outlook scheduler_serve_lane(struct weir_lane *lane, const struct request *
     }
     for (unsigned index = 0; index < weir->rail_count; index++) {
         struct rail *rail = weir->rails[index];
+        if (unlikely(rail->poll)) {
+            if (rail_is_dormant(rail)) continue;
+            lane_poll_rail(lane, rail);
+        }
         unsigned ready = sources_ready(rail);
         uint64_t rings = rings_ready(rail, lane_rings(lane, rail));
         if (rings) ready |= 1U << CLASS_EAGER;
@@ -162,6 +190,8 @@ static bool lane_is_attended(struct weir_lane *lane)
 
 static enum outlook rail_take_turn(struct weir *weir, struct rail *rail)
 {
+    if (rail_is_dormant(rail)) return OUTLOOK_IDLE;
+    if (rail->poll) rail->poll(rail->channel);
     uint64_t rings = rings_ready(rail, rail->ring_mask), unattended = 0;
     for (uint64_t left = rings; left; left &= left - 1)
         if (!lane_is_attended(rail->rings[__builtin_ctzll(left)].lane)) unattended |= left & -left;
@@ -247,7 +277,7 @@ static enum outlook enlisted_take_turn(struct weir *weir, const struct weir_lane
 
 enum outlook scheduler_round(struct weir *weir, const struct weir_lane *own)
 {
-    if (unlikely(!pending_is_empty(&weir->errands)) && !weir->event.is_running) peers_run_errands(weir);
+    if (unlikely(!pending_is_empty(&weir->event.errands)) && !weir->event.is_running) event_run_lone_errands(weir);
     enum outlook outlook = OUTLOOK_IDLE;
     for (unsigned index = 0; index < weir->rail_count; index++)
         outlook = outlook_join(outlook, rail_take_turn(weir, weir->rails[index]));

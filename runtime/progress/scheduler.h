@@ -29,6 +29,9 @@ static inline enum outlook scheduler_look(struct weir *weir)
  * stays dead for as long as the caller runs. */
 bool scheduler_may_have_displaced(const struct weir *weir);
 
+/* See channel_ops.count_sleepers. */
+void scheduler_count_sleepers(struct weir *weir, int change);
+
 /* Passes every frame that has reached the rail's shared sources to its lane. */
 void scheduler_empty_sources(struct weir *weir, struct rail *rail);
 

@@ -12,7 +12,9 @@ static enum outlook helper_sleep(struct weir *weir, int64_t deadline)
     struct doorbell *bell = &weir->host.doorbells->progress;
     uint32_t armed = doorbell_arm(bell);
     ring_watches_end(weir, NULL);
+    scheduler_count_sleepers(weir, 1);
     enum outlook outlook = scheduler_look(weir);
+    scheduler_count_sleepers(weir, -1);
     if (outlook != OUTLOOK_WORKED && !runtime_is_closing(weir))
         doorbell_sleep(bell, armed, outlook == OUTLOOK_LATER ? nap_deadline(deadline) : deadline);
     return outlook;
@@ -83,7 +85,11 @@ static weir_status_t lend_a_hand(struct weir *weir, int64_t timeout)
         int64_t now = clock_now();
         if (runtime_is_closing(weir)) return WEIR_ERR_CANCELED;
         if (now >= deadline) return WEIR_ERR_TIMEOUT;
-        if (!pace_linger(&pace, now) && helper_sleep(weir, deadline) == OUTLOOK_WORKED) break;
+        if (pace_linger(&pace, now)) continue;
+        scheduler_count_sleepers(weir, 1);
+        enum outlook outlook = helper_sleep(weir, deadline);
+        scheduler_count_sleepers(weir, -1);
+        if (outlook == OUTLOOK_WORKED) break;
     }
     return WEIR_OK;
 }
@@ -91,9 +97,6 @@ static weir_status_t lend_a_hand(struct weir *weir, int64_t timeout)
 weir_status_t weir_progress(weir_t *weir, int64_t timeout_ns)
 {
     if (!weir) return error_set(WEIR_ERR_INVALID, "the runtime is NULL");
-    atomic_fetch_add(&weir->lenders, 1);
-    weir_status_t status = lend_a_hand(weir, timeout_ns);
-    tsan_mirror_release(&weir->lenders);
-    atomic_fetch_sub(&weir->lenders, 1);
-    return status;
+    runtime_enter(weir);
+    return runtime_leave(weir, lend_a_hand(weir, timeout_ns));
 }

@@ -77,14 +77,17 @@ static NOINLINE enum outlook waiter_sleep(struct waiter *waiter, struct weir_lan
     /* Whoever has the lock after this sees the bell armed; see lane_unlock. */
     lane_lock(lane);
     lane_unlock(lane);
+    scheduler_count_sleepers(lane->weir, 1);
     enum outlook outlook = waiter_poll(waiter, lane, goal);
-    if (outlook == OUTLOOK_WORKED || request_is_over(goal)) return OUTLOOK_WORKED;
-
-    waiter->has_slept = true;
-    atomic_fetch_add(&lane->sleepers, 1);
-    doorbell_sleep(lane->bell, armed, outlook == OUTLOOK_LATER ? nap_deadline(waiter->deadline) : waiter->deadline);
-    atomic_fetch_sub(&lane->sleepers, 1);
-    return OUTLOOK_IDLE;
+    bool sleeps = outlook != OUTLOOK_WORKED && !request_is_over(goal);
+    if (sleeps) {
+        waiter->has_slept = true;
+        atomic_fetch_add(&lane->sleepers, 1);
+        doorbell_sleep(lane->bell, armed, outlook == OUTLOOK_LATER ? nap_deadline(waiter->deadline) : waiter->deadline);
+        atomic_fetch_sub(&lane->sleepers, 1);
+    }
+    scheduler_count_sleepers(lane->weir, -1);
+    return sleeps ? OUTLOOK_IDLE : OUTLOOK_WORKED;
 }
 
 /* The patient part of a wait, which reads the clock. Returns whether other threads wanted the core. */

@@ -5,6 +5,7 @@
 #include "runtime/protocol/receive.h"
 #include "runtime/protocol/rendezvous.h"
 #include "runtime/protocol/ring_lease.h"
+#include "runtime/protocol/send.h"
 
 static void receive_grant_grace(struct weir_lane *lane, struct request *receive) REQUIRES(LANE_LOCK)
 {
@@ -39,6 +40,9 @@ void abort_request(struct weir_lane *lane, struct request *request, weir_status_
     } else if (request->phase == SEND_QUEUED) {
         list_remove(request_link(request));
         lane_end(lane, request, fate);
+    } else if (request->phase == SEND_DEPARTING) { /* Its frame cannot be called back. */
+        list_remove(request_link(request));
+        lane_end(lane, request, fate == WEIR_ERR_CANCELED ? WEIR_OK : fate);
     } else {
         abort_rendezvous(lane, request, fate, grace);
     }
@@ -46,33 +50,48 @@ void abort_request(struct weir_lane *lane, struct request *request, weir_status_
 
 static void abort_stream(struct weir_lane *lane, struct stream *stream, weir_status_t fate) REQUIRES(LANE_LOCK)
 {
+    sends_see_off(lane, stream);
+    list_for_each(link, &stream->departing) abort_request(lane, request_of_link(link), fate, 0);
     list_for_each(link, &stream->backlog) abort_request(lane, request_of_link(link), fate, 0);
     list_for_each(link, &stream->rendezvous) abort_request(lane, request_of_link(link), fate, 0);
     stream_review(lane, stream);
 }
 
-void abort_peer(struct weir_lane *lane, int peer)
+/* Its large messages are gone with it. */
+static void arrivals_forget(struct weir_lane *lane, struct stream *stream, bool small_ones_too) REQUIRES(LANE_LOCK)
+{
+    list_for_each(link, &lane->arrivals.list) {
+        struct fragment *fragment = fragment_of_arrival(arrival_of(link));
+        bool is_offer = fragment->frame.label == LABEL_OFFER;
+        if (fragment->frame.route.peer != stream->peer || !(is_offer || small_ones_too)) continue;
+        arrivals_remove(&lane->arrivals, &fragment->arrival);
+        if (is_offer)
+            envelope_destroy(lane, envelope_in(fragment));
+        else
+            lane_discard(lane, fragment);
+    }
+    if (small_ones_too) stream->account.held = 0;
+}
+
+void abort_peer(struct weir_lane *lane, int number)
 {
     chores_read_mail(lane, SIZE_MAX);
-    struct table_entry *entry = table_find(&lane->streams_by_peer, peer, 0);
+    struct table_entry *entry = table_find(&lane->streams_by_peer, number, 0);
     if (!entry) return;
     struct stream *stream = container_of(entry, struct stream, entry);
+    const struct peer *peer = stream_peer(lane, stream);
     ring_lease_drain(lane, stream);
     ring_lease_end(lane, stream);
     stream->is_lost = true;
-    stream_disconnect(stream);
+
+    arrivals_forget(lane, stream, peer->is_evicted);
     stream->account.window = 0;
     credit_shrink_lease(lane, stream);
-
-    list_for_each(link, &lane->arrivals.list) {
-        struct fragment *fragment = fragment_of_arrival(arrival_of(link));
-        if (fragment->frame.label != LABEL_OFFER || fragment->frame.route.peer != peer) continue;
-        arrivals_remove(&lane->arrivals, &fragment->arrival);
-        envelope_destroy(lane, envelope_in(fragment));
-    }
     list_for_each(link, &lane->postings.list)
-        if (posting_of(link)->candidate.peer == peer) abort_request(lane, request_of_link(link), WEIR_ERR_PEER_LOST, 0);
-    abort_stream(lane, stream, WEIR_ERR_PEER_LOST);
+        if (posting_of(link)->candidate.peer == number) abort_request(lane, request_of_link(link), peer->error, 0);
+    abort_stream(lane, stream, peer->error);
+    stream_lose(lane, stream);
+    streams_reap(lane);
 }
 
 void abort_all(struct weir_lane *lane)

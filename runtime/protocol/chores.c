@@ -68,6 +68,7 @@ enum outlook chores_do(struct weir_lane *lane)
     has_worked |= chores_conclude_all(lane);
     if (lane_chores(lane)) {
         lane->must_retry = false;
+        lane_drop_chore(lane, CHORE_PUSH);
         has_worked |= chores_end_grace(lane);
         list_for_each(link, &lane->blocked)
             has_worked |= stream_flush(lane, container_of(link, struct stream, blocked_link));
@@ -75,5 +76,5 @@ enum outlook chores_do(struct weir_lane *lane)
         if (!lane->must_retry && list_is_empty(&lane->graced)) lane_drop_chore(lane, CHORE_RETRY);
     }
     if (has_worked) return OUTLOOK_WORKED;
-    return lane_chores(lane) & CHORE_RETRY ? OUTLOOK_LATER : OUTLOOK_IDLE;
+    return lane_chores(lane) & (CHORE_RETRY | CHORE_PUSH) ? OUTLOOK_LATER : OUTLOOK_IDLE;
 }

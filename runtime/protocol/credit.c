@@ -32,8 +32,8 @@ static void window_widen(const struct weir *weir, struct account *account)
 void credit_top_up(struct weir_lane *lane, struct stream *stream)
 {
     struct account *account = &stream->account;
-    if (account->granted < 0) peer_fault(lane->weir, stream->peer, "it sent more than its credit allowed");
     if (stream->is_lost) return;
+    if (account->granted < 0) peer_fault(lane->weir, stream->peer, "it sent more than its credit allowed");
     window_widen(lane->weir, account);
     lease_adjust(lane->weir, account, account->held + account->window);
 

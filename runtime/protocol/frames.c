@@ -77,10 +77,13 @@ static void frame_arrives(struct weir_lane *lane, struct stream *stream, const s
         if (fragment) envelope_arrives(lane, stream, fragment);
         return;
     }
-    if (frame->label > LABEL_OFFER && frame->label <= LABEL_RING_WANTED && frame->size == sizeof(struct note))
-        note_arrives(lane, stream, frame->label, *(const struct note *)frame->body);
-    else
+    if (frame->label > LABEL_OFFER && frame->label <= LABEL_RING_WANTED && frame->size == sizeof(struct note)) {
+        struct note note;
+        memcpy(&note, frame->body, sizeof note);
+        note_arrives(lane, stream, frame->label, note);
+    } else {
         peer_fault(lane->weir, stream->peer, "it sent a frame that makes no sense");
+    }
     if (fragment) lane_discard(lane, fragment);
 }
 

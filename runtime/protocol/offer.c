@@ -80,5 +80,6 @@ void offer_conclude(struct weir_lane *lane, struct request *send)
     stream->offer_count--;
     if (!is_done)
         stream_note(lane, stream, lane_priority(lane), LABEL_WITHDRAW, (struct note){.value = offer_id(send)});
-    lane_end(lane, send, is_done ? WEIR_OK : send->fate);
+    weir_status_t fate = send->transfer.passage.is_in_doubt ? WEIR_ERR_PEER_LOST : send->fate;
+    lane_end(lane, send, is_done ? WEIR_OK : fate);
 }

@@ -18,6 +18,32 @@ static bool stream_is_stalled(struct weir_lane *lane, struct stream *stream)
     return true;
 }
 
+/* Its frame has just been committed. */
+static void send_depart(struct weir_lane *lane, struct request *send, const struct outlet *outlet) REQUIRES(LANE_LOCK)
+{
+    list_remove(request_link(send));
+    if (outlet_has_sent(outlet, outlet->mark)) {
+        lane_end(lane, send, WEIR_OK);
+        return;
+    }
+    send->phase = SEND_DEPARTING;
+    send->mark = outlet->mark;
+    list_append(&send->stream->departing, request_link(send));
+}
+
+bool sends_see_off(struct weir_lane *lane, struct stream *stream)
+{
+    bool has_ended = false;
+    list_for_each(link, &stream->departing) {
+        struct request *send = request_of_link(link);
+        if (!outlet_has_sent(stream->ways[lane_priority(lane)].outlet, send->mark)) break;
+        list_remove(link);
+        lane_end(lane, send, WEIR_OK);
+        has_ended = true;
+    }
+    return has_ended;
+}
+
 bool send_begin(struct weir_lane *lane, struct request *send)
 {
     struct stream *stream = send->stream;
@@ -29,16 +55,16 @@ bool send_begin(struct weir_lane *lane, struct request *send)
         eager_fill(stream, stream->ways[priority].outlet, body, send->posting.candidate.tag, send->buffer,
                    send->length);
         stream_commit(stream, priority, LABEL_EAGER, EAGER_HEADER + send->length);
-        list_remove(request_link(send));
-        lane_end(lane, send, WEIR_OK);
+        send_depart(lane, send, stream->ways[priority].outlet);
         return true;
     }
 
     if ((is_small && !stream->has_last_credit) || stream_is_stalled(lane, stream)) return false;
-    struct offer *offer = stream_reserve(lane, stream, priority, sizeof *offer);
-    if (!offer) return false;
+    void *body = stream_reserve(lane, stream, priority, sizeof(struct offer));
+    if (!body) return false;
     list_remove(request_link(send));
-    *offer = rendezvous_offer(lane, send);
-    stream_commit(stream, priority, LABEL_OFFER, sizeof *offer);
+    struct offer offer = rendezvous_offer(lane, send);
+    memcpy(body, &offer, sizeof offer);
+    stream_commit(stream, priority, LABEL_OFFER, sizeof offer);
     return true;
 }

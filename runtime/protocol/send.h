@@ -7,6 +7,9 @@
 /* For the oldest send in its stream's backlog. False if it must wait; otherwise it has left the backlog. */
 bool send_begin(struct weir_lane *lane, struct request *send) REQUIRES(LANE_LOCK);
 
+/* Ends the stream's departing sends whose frames have left. True if there were any. */
+bool sends_see_off(struct weir_lane *lane, struct stream *stream) REQUIRES(LANE_LOCK);
+
 static ALWAYS_INLINE void eager_fill(struct stream *stream, struct outlet *outlet, char *body, uint64_t tag,
                                      const void *data, size_t length)
 {

@@ -15,7 +15,7 @@ struct stream {
     int peer;
     bool is_lost;
     bool is_blocked;
-    struct outlet *express; /* The outlet for messages, while nothing is queued ahead of a new one. */
+    struct outlet *express; /* The outlet for messages, while one needs no request. */
 
     /* See credit.h. */
     int64_t credit;
@@ -35,19 +35,23 @@ struct stream {
     struct rail *rail;
     struct way ways[PRIORITIES];
     struct link backlog;    /* Sends that have not begun. */
+    struct link departing; /* Sends whose frames have yet to leave the process. */
     struct link rendezvous; /* Sends and receives that have. */
     struct link pulled;     /* Transfers of those sends that lack a ticket. */
     uint64_t offer_count;
     bool has_warned;
-    struct link link, blocked_link;
+    struct link link;
+    struct link blocked_link; /* Or, once a client is lost, among the lane's departed. */
     struct table_entry entry;
 };
 
 /* Makes contact with the peer. NULL without memory. */
 struct stream *stream_find_or_create(struct weir_lane *lane, int peer) REQUIRES(LANE_LOCK);
 void stream_destroy(struct weir_lane *lane, struct stream *stream) REQUIRES(LANE_LOCK);
-/* Closes its outlets and drops its notes. */
-void stream_disconnect(struct stream *stream);
+/* Its peer is gone, and none of its requests waits for an outlet. */
+void stream_lose(struct weir_lane *lane, struct stream *stream) REQUIRES(LANE_LOCK);
+/* Frees the streams of lost clients that hold no request and no message. */
+void streams_reap(struct weir_lane *lane) REQUIRES(LANE_LOCK);
 
 /* Room for a frame, or NULL if there is none or notes wait ahead of it. */
 void *stream_reserve(struct weir_lane *lane, struct stream *stream, weir_priority_t priority, size_t size)
@@ -57,6 +61,8 @@ void stream_note(struct weir_lane *lane, struct stream *stream, weir_priority_t 
                  struct note note) REQUIRES(LANE_LOCK);
 /* Sends what it can of all that waits. True if anything went. */
 bool stream_flush(struct weir_lane *lane, struct stream *stream) REQUIRES(LANE_LOCK);
+/* The same, but an outlet may keep the frames until the lane is next polled, for more that follow. */
+void stream_gather(struct weir_lane *lane, struct stream *stream) REQUIRES(LANE_LOCK);
 /* Call after changing what waits. */
 void stream_review(struct weir_lane *lane, struct stream *stream) REQUIRES(LANE_LOCK);
 
@@ -83,7 +89,8 @@ static inline void stream_reply(struct weir_lane *lane, struct stream *stream, e
     stream_note(lane, stream, WEIR_PRIORITY_HIGH, label, (struct note){.value = value});
 }
 
+/* For a stream that is not lost. */
 static inline struct peer *stream_peer(const struct weir_lane *lane, const struct stream *stream)
 {
-    return &lane->weir->peers[stream->peer];
+    return peer_place(&lane->weir->peers, stream->peer);
 }

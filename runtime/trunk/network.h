@@ -1,0 +1,77 @@
+/* A network: the channel that the runtime makes of a carrier, with a trunk to each peer that is in contact.
+ *
+ * Polling it costs a system call. So it is dormant while there is no traffic, and the event thread watches it. While
+ * threads poll it and none sleeps, that watch is muted, or each message would wake the event thread too. */
+#pragma once
+
+#include "runtime/runtime.h"
+#include "runtime/trunk/intake.h"
+
+LOCK_ROLE(NETWORK_LOCK);
+
+struct network {
+    struct channel channel;
+    struct carrier_host carrier_host;
+    struct carrier *carrier;
+    struct weir *weir;
+    struct intake intakes[PRIORITIES];
+
+    /* Held to poll, and to close a path. Only the event thread ever waits for it, so it has no place in the order. */
+    CACHE_ALIGNED struct lock_word gate;
+    atomic_bool has_traffic, was_polled; /* Since the last tick. */
+    atomic_int sleepers;
+
+    struct mutex lock; /* To change the next two, and whether it is dormant. */
+    atomic_bool is_muted, is_ticking;
+    struct watch news, ticker;
+
+    struct pending_queue listed; /* Trunks that need upkeep. */
+    struct errand upkeep;
+
+    /* The event thread's. */
+    struct link trunks;
+    /* Peers that had not acknowledged every send when they were lost, or when the close ran out of time; or -1. */
+    int shortchanged, unanswered;
+};
+
+static inline struct network *network_of(const struct channel *channel)
+{
+    return container_of(channel, struct network, channel);
+}
+
+static inline struct network *network_of_host(struct carrier_host *host)
+{
+    return container_of(host, struct network, carrier_host);
+}
+
+/* For a peer that is up, or whose lanes have yet to hear that it is not. */
+static inline struct trunk *network_trunk(const struct network *network, int peer)
+{
+    return peer_place(&network->weir->peers, peer)->trunk;
+}
+
+/* `lanes` is made of doorbell_bit. */
+static inline void network_announce(const struct network *network, uint64_t lanes)
+{
+    doorbells_announce_each(network->weir->host.doorbells, lanes);
+}
+
+/* network.c */
+struct rail *network_rail(const struct network *network);
+
+/* attention.c */
+void attention_init(struct network *network);
+/* Event thread, before each path. False if the system refuses. */
+bool network_prepare(struct network *network);
+void network_poll(struct channel *channel);
+void network_count_sleepers(struct channel *channel, int change);
+/* Event thread: passes what has come to its lanes. */
+void network_drain(struct network *network);
+/* Any thread: there is traffic. */
+void network_stir(struct network *network);
+
+/* upkeep.c. The first two are for any thread. */
+void trunk_needs_upkeep(struct trunk *trunk);
+void trunk_needs_upkeep_now(struct trunk *trunk);
+void network_keep_up(struct weir *weir, struct errand *errand);
+void network_take_leave(struct channel *channel);

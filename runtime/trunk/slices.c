@@ -1,0 +1,183 @@
+/* Moving a cargo's bytes: striping slices over the lines, and putting them in place at the other end. */
+#include "runtime/trunk/cargo.h"
+#include "runtime/trunk/network.h"
+
+#include <errno.h>
+
+enum { SLICE_HEADER = sizeof(struct slice_header), FILLER_SIZE = 4096, FILLER_PARTS = 32, SLICE_PARTS = FILLER_PARTS + 3 };
+/* A line that has fallen behind makes up for this many slices at most. */
+enum { LAG_SLICES = 8 };
+
+static size_t slice_total(const struct slice_under_way *slice)
+{
+    return SLICE_HEADER + slice->size + 1;
+}
+
+/* Adds what is left of its bytes, up to `limit`: in its cargo's buffer, or else in `filler`. True if that was all. */
+static bool slice_list_bytes(const struct slice_under_way *slice, size_t limit, char *filler, struct iovec **part)
+{
+    size_t done = larger(slice->done, SLICE_HEADER) - SLICE_HEADER, left = slice->size - done;
+    size_t listed = smaller(left, slice->cargo ? limit : (size_t)FILLER_SIZE * FILLER_PARTS);
+    if (slice->cargo && listed) *(*part)++ = (struct iovec){slice->cargo->passage->buffer + slice->offset + done, listed};
+    for (size_t at = 0; !slice->cargo && at < listed; at += FILLER_SIZE)
+        *(*part)++ = (struct iovec){filler, smaller(listed - at, FILLER_SIZE)};
+    return listed == left;
+}
+
+static size_t parts_size(const struct iovec *part, const struct iovec *end)
+{
+    size_t size = 0;
+    for (; part < end; part++) size += part->iov_len;
+    return size;
+}
+
+/* ---- Sending ---- */
+
+/* Goes on with the slice that is under way, whoever's it is. One that nobody wants is filled up and marked void. */
+static void line_write(struct line *line) REQUIRES(TRUNK_LOCK)
+{
+    static const char zeros[FILLER_SIZE], marks[] = {SLICE_VOID, SLICE_WHOLE};
+    struct slice_under_way *slice = &line->out;
+    struct duct *duct = &line->ducts[PIPE_BULK];
+    while (line->is_writing && line_works(line) && line->can_write) {
+        struct iovec parts[SLICE_PARTS], *part = parts;
+        if (slice->done < SLICE_HEADER)
+            *part++ = (struct iovec){(char *)&slice->header + slice->done, SLICE_HEADER - slice->done};
+        if (slice_list_bytes(slice, SIZE_MAX, (char *)zeros, &part))
+            *part++ = (struct iovec){(char *)&marks[slice->cargo != NULL], 1};
+
+        line->can_write = false;
+        ssize_t result = line->trunk->network->carrier->ops->send(duct->pipe, parts, (size_t)(part - parts));
+        if (result < 0 && errno != EAGAIN) line_fail(line, errno);
+        if (result <= 0) return;
+        if ((size_t)result == parts_size(parts, part)) line->can_write = true;
+        duct_count(duct, (size_t)result);
+        slice->done += (size_t)result;
+        line->is_writing = slice->done < slice_total(slice);
+    }
+    if (line->is_writing || !slice->cargo) return;
+    slice->cargo->settled += larger(slice->size, 1);
+    slice->cargo = NULL;
+}
+
+static bool line_is_free(const struct line *line) REQUIRES(TRUNK_LOCK)
+{
+    return line_works(line) && !line->is_writing && line->can_write;
+}
+
+static double line_time_for(const struct line *line, size_t size)
+{
+    return 8 * (double)size / (double)line->facts.bandwidth;
+}
+
+/* The line that would finish a slice soonest. While that one is full, one at least as fast may stand in, unless the
+ * user has stated the proportions. NULL if the slice must wait. */
+static struct line *line_for_slice(const struct trunk *trunk, size_t size) REQUIRES(TRUNK_LOCK)
+{
+    struct line *due = NULL, *soonest_free = NULL;
+    for (unsigned index = 0; index < trunk->line_count; index++) {
+        struct line *line = trunk->lines[index];
+        double end = line->busy_until + line_time_for(line, size);
+        if (line_works(line) && (!due || end < due->busy_until + line_time_for(due, size))) due = line;
+        if (line_is_free(line) && (!soonest_free || end < soonest_free->busy_until + line_time_for(soonest_free, size)))
+            soonest_free = line;
+    }
+    if (!due || !soonest_free || due == soonest_free) return soonest_free;
+    bool is_stated = due->facts.is_bandwidth_stated || soonest_free->facts.is_bandwidth_stated;
+    return !is_stated && soonest_free->facts.bandwidth >= due->facts.bandwidth ? soonest_free : NULL;
+}
+
+static void line_charge(struct line *line, size_t size) REQUIRES(TRUNK_LOCK)
+{
+    const struct trunk *trunk = line->trunk;
+    size_t lag = LAG_SLICES * trunk->network->weir->settings.slice_size;
+    for (unsigned index = 0; index < trunk->line_count; index++) {
+        struct line *other = trunk->lines[index];
+        double earliest = line->busy_until - line_time_for(other, lag);
+        if (other->busy_until < earliest) other->busy_until = earliest;
+    }
+    line->busy_until += line_time_for(line, size);
+}
+
+size_t slices_send(struct cargo *cargo, size_t budget)
+{
+    const struct trunk *trunk = cargo->trunk;
+    for (unsigned index = 0; index < trunk->line_count; index++) line_write(trunk->lines[index]);
+    size_t extent = smaller(cargo_extent(cargo) - cargo->reach, budget), size = smaller(extent, cargo->length);
+    struct line *line = extent ? line_for_slice(trunk, size) : NULL;
+    if (!line) return 0;
+
+    line->out = (struct slice_under_way){
+        .header = {htole64(cargo->entry.number), htole64(cargo->reach), htole32((uint32_t)size), htole32(cargo->epoch)},
+        .offset = cargo->reach,
+        .size = size,
+        .cargo = cargo};
+    line->is_writing = true;
+    cargo->reach += extent;
+    line_charge(line, size);
+    line_write(line);
+    return extent;
+}
+
+/* ---- Receiving ---- */
+
+/* Its header is in. */
+static void slice_find_cargo(struct trunk *trunk, struct slice_under_way *slice) REQUIRES(TRUNK_LOCK)
+{
+    struct cargo *cargo = cargo_find(trunk, false, le64toh(slice->header.id));
+    slice->offset = le64toh(slice->header.offset);
+    slice->size = le32toh(slice->header.size);
+    if (!cargo || cargo->epoch != le32toh(slice->header.epoch)) return;
+    if (slice->offset <= cargo->length && slice->size <= cargo->length - slice->offset)
+        slice->cargo = cargo;
+    else
+        trunk_fault(trunk, "it sent a slice that lies outside its message");
+}
+
+static void slice_land(const struct slice_under_way *slice) REQUIRES(TRUNK_LOCK)
+{
+    struct cargo *cargo = slice->cargo;
+    cargo->settled += cargo->length ? slice->size : 1;
+    cargo->reach = larger(cargo->reach, slice->offset + slice->size);
+    if (cargo->settled == cargo->reach) cargo->gapless = cargo->reach;
+    if (cargo->settled >= cargo_extent(cargo)) cargo_complete(cargo);
+}
+
+/* One call reads the rest of a slice and the next one's header. Returns the bytes read. */
+static size_t line_read(struct line *line, size_t budget) REQUIRES(TRUNK_LOCK)
+{
+    struct slice_under_way *slice = &line->in;
+    struct duct *duct = &line->ducts[PIPE_BULK];
+    char filler[FILLER_SIZE], tail[1 + SLICE_HEADER];
+    struct iovec parts[SLICE_PARTS], *part = parts;
+    bool had_header = slice->done >= SLICE_HEADER;
+    if (!had_header)
+        *part++ = (struct iovec){(char *)&slice->header + slice->done, SLICE_HEADER - slice->done};
+    else if (slice_list_bytes(slice, budget, filler, &part))
+        *part++ = (struct iovec){tail, sizeof tail};
+
+    line->can_read = false;
+    ssize_t result = line->trunk->network->carrier->ops->receive(duct->pipe, parts, (size_t)(part - parts));
+    if (result <= 0) return duct_note_end(duct, result), 0;
+    if ((size_t)result == parts_size(parts, part) || duct->is_ending) line->can_read = true;
+    slice->done += (size_t)result;
+    if (had_header && slice->done >= slice_total(slice)) {
+        if (slice->cargo && tail[0] == SLICE_WHOLE) slice_land(slice);
+        *slice = (struct slice_under_way){.done = slice->done - slice_total(slice)};
+        memcpy(&slice->header, tail + 1, slice->done);
+        had_header = false;
+    }
+    if (!had_header && slice->done == SLICE_HEADER) slice_find_cargo(line->trunk, slice);
+    return (size_t)result;
+}
+
+size_t slices_receive(struct trunk *trunk, struct cargo *cargo, size_t budget)
+{
+    size_t moved = 0;
+    for (unsigned turn = 0; turn < trunk->line_count && moved < budget; turn++) {
+        struct line *line = trunk->lines[trunk->read_hand++ % trunk->line_count];
+        while (line->can_read && moved < budget && (!line->in.cargo || line->in.cargo == cargo))
+            moved += line_read(line, budget);
+    }
+    return moved;
+}

@@ -1,0 +1,150 @@
+/* A trunk: all the paths to one peer, as one connection that loses nothing while any of them lives.
+ *
+ * Frames travel in two flows, high and low, and large messages as cargo. The event thread alone adds and closes lines.
+ * Locks are taken in this order: an intake, a trunk, a flow, the network's. */
+#pragma once
+
+#include "channels/carrier.h"
+#include "runtime/locks/lock_free.h"
+#include "runtime/match/table.h"
+#include "runtime/trunk/format.h"
+
+LOCK_ROLE(TRUNK_LOCK);
+LOCK_ROLE(FLOW_LOCK);
+
+/* The trunk's side of a pipe. */
+struct duct {
+    struct line *line;
+    struct pipe *pipe;
+    enum pipe_role role;
+    atomic_bool is_ending, has_ended;
+    _Atomic uint64_t bytes_sent;
+
+    /* For frames; its intake's lock guards these. */
+    node_t node;
+    atomic_bool is_queued;
+    struct link link;
+    uint64_t position; /* In the flow, of the next frame that it brings. */
+    char *rest;        /* The start of that frame. */
+    size_t rest_size;
+};
+
+/* The slice that a bulk pipe is in the middle of, in one direction. */
+struct slice_under_way {
+    struct slice_header header; /* As on the wire. */
+    uint64_t offset;
+    size_t size;
+    size_t done;         /* With the header and the last byte. */
+    struct cargo *cargo; /* NULL once nobody wants it. */
+};
+
+enum { LINE_HUNG_UP = -1, LINE_SILENT = -2, LINE_CLOSED_THERE = -3 };
+
+/* The trunk's side of a path. */
+struct line {
+    struct trunk *trunk;
+    struct path *path; /* NULL once it is closed. */
+    struct path facts; /* Outlives that. */
+    struct duct ducts[PIPE_ROLES];
+    atomic_int fault; /* 0 while it works; then an errno, or one of the above. */
+    int64_t close_at; /* The event thread's; 0 until it has seen the fault. */
+
+    /* Of the bulk pipe. */
+    atomic_bool can_read, can_write; /* Cleared before a call, and set by its result or by news. */
+    bool is_writing GUARDED_BY(TRUNK_LOCK);
+    struct slice_under_way in GUARDED_BY(TRUNK_LOCK), out GUARDED_BY(TRUNK_LOCK);
+    double busy_until GUARDED_BY(TRUNK_LOCK); /* In seconds, had every line sent at its bandwidth. */
+};
+
+/* The frames of one priority, both ways. A position counts a flow's bytes from its beginning. */
+struct flow {
+    struct trunk *trunk;
+    struct mutex lock;
+
+    /* Frames are kept from `base` until they are acknowledged. */
+    char *bytes GUARDED_BY(FLOW_LOCK);
+    size_t capacity GUARDED_BY(FLOW_LOCK);
+    uint64_t base GUARDED_BY(FLOW_LOCK), acked GUARDED_BY(FLOW_LOCK), appended GUARDED_BY(FLOW_LOCK);
+    uint64_t written GUARDED_BY(FLOW_LOCK);  /* To the present duct. */
+    _Atomic uint64_t departed;               /* To any. */
+    uint64_t awaited GUARDED_BY(FLOW_LOCK);  /* The end of the last frame that the peer will acknowledge. */
+    uint64_t vouched GUARDED_BY(FLOW_LOCK);  /* The end of the last that the close answers for. */
+    struct duct *duct GUARDED_BY(FLOW_LOCK); /* NULL while no line works. */
+    struct duct *better_duct GUARDED_BY(FLOW_LOCK);
+    char resume[SIGNAL_SIZE] GUARDED_BY(FLOW_LOCK);
+    size_t resume_left GUARDED_BY(FLOW_LOCK);
+    bool is_gathering GUARDED_BY(FLOW_LOCK);
+    atomic_bool is_stalled; /* The pipe took less than it was given. */
+    int64_t written_at GUARDED_BY(FLOW_LOCK);
+    uint64_t waiting_lanes GUARDED_BY(FLOW_LOCK); /* Doorbell bits. */
+
+    uint64_t received GUARDED_BY(FLOW_LOCK), answered GUARDED_BY(FLOW_LOCK);
+    bool owes_answer GUARDED_BY(FLOW_LOCK);
+};
+
+struct trunk {
+    struct network *network;
+    int peer;
+    atomic_int holders; /* Its peer until that is lost, each cargo, and the list for upkeep. */
+    atomic_bool has_closed, was_dismissed, was_evicted; /* What the peer has said. */
+    struct flow flows[PRIORITIES];
+
+    struct mutex lock;
+    struct line *lines[PATHS_MAX]; /* The event thread changes these three under the lock. */
+    unsigned line_count;
+    struct line *carries_small;
+    unsigned read_hand GUARDED_BY(TRUNK_LOCK);
+    bool is_lost GUARDED_BY(TRUNK_LOCK);
+    struct table cargoes GUARDED_BY(TRUNK_LOCK);
+    struct link moving GUARDED_BY(TRUNK_LOCK); /* Cargoes that were taken and are not yet over. */
+    _Atomic uint64_t cargo_lanes;              /* Their doorbell bits. */
+    struct pending_queue offered;              /* Cargoes on their way into the table. */
+    _Atomic uint64_t last_id;
+    uint64_t takes_end GUARDED_BY(TRUNK_LOCK); /* In the high flow, of the last TAKE. */
+
+    /* For upkeep. */
+    node_t node;
+    atomic_bool is_listed;
+    struct link link;
+    uint64_t acked_at_leave;
+    int64_t patience_ends;
+};
+
+/* ---- trunk.c ---- */
+
+/* For the event thread; see struct carrier_host. */
+bool trunk_path_up(struct carrier_host *host, int peer, struct path *path);
+void trunk_peer_lost(struct carrier_host *host, int peer, weir_status_t status, const char *reason);
+/* Tells the peer, if it can at once, and closes every line. */
+void trunk_drop(struct network *network, int peer, const char *reason);
+void trunk_close_lines(struct trunk *trunk, const char *reason);
+bool trunk_has_unanswered_sends(struct trunk *trunk);
+void trunk_release(struct trunk *trunk);
+COLD void trunk_fault(const struct trunk *trunk, const char *reason);
+
+/* ---- line.c ---- */
+
+/* Any thread that holds a lock which keeps the line open. */
+COLD void line_fail(struct line *line, int fault);
+/* After a receive that gave no bytes, which may mean only that the pipe is empty. */
+void duct_note_end(struct duct *duct, ssize_t result);
+
+/* For the event thread. */
+bool line_add(struct trunk *trunk, struct path *path);
+void line_close(struct line *line, const char *reason);
+/* Gives up on the lines that have failed. True while one of them is still open. */
+bool lines_review(struct trunk *trunk, bool awaits_peer, int64_t now);
+
+void trunk_describe(struct trunk *trunk, char *text, size_t capacity);
+bool trunk_report_path(struct trunk *trunk, size_t index, weir_path_t *path);
+
+static inline bool line_works(const struct line *line)
+{
+    return !atomic_load_explicit(&line->fault, memory_order_relaxed);
+}
+
+/* Under the lock that lets the caller send on it. */
+static inline void duct_count(struct duct *duct, size_t bytes)
+{
+    atomic_store_explicit(&duct->bytes_sent, duct->bytes_sent + bytes, memory_order_relaxed);
+}
