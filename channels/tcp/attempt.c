@@ -49,7 +49,8 @@ static void tcp_attempt_end(struct tcp_attempt *attempt, enum tcp_attempt_state 
 {
     struct tcp_dial *dial = attempt->dial;
     snprintf(attempt->note, sizeof attempt->note, "%.*s", (int)sizeof attempt->note - 1, note);
-    tcp_attempt_stop(attempt, state);
+    bool is_wrong_host = state == TCP_ATTEMPT_REFUSED && attempt->prospect == TCP_PROSPECT_OWN_HOST && !dial->is_here;
+    tcp_attempt_stop(attempt, is_wrong_host ? TCP_ATTEMPT_ASTRAY : state);
     attempt->pause = (int64_t)smaller(larger(2 * (uint64_t)attempt->pause, TCP_FIRST_PAUSE), TCP_LONGEST_PAUSE);
     attempt->not_before = clock_now() + attempt->pause;
     tcp_dial_wake(dial);
@@ -88,13 +89,11 @@ void tcp_attempt_start(struct tcp_attempt *attempt)
     tcp_attempt_call(attempt, PIPE_HIGH);
 }
 
-void tcp_attempt_note_silence(struct tcp_attempt *attempt)
+bool tcp_attempt_is_unanswered(const struct tcp_attempt *attempt)
 {
     const struct tcp_outcall *lead = attempt->calls[PIPE_HIGH];
     struct tcp_address near, far;
-    bool is_connected = !lead || tcp_socket_ends(lead->call.watch.fd, &near, &far);
-    snprintf(attempt->note, sizeof attempt->note, "%s",
-             is_connected ? "connected, but the handshake timed out" : "no answer");
+    return lead && !tcp_socket_ends(lead->call.watch.fd, &near, &far);
 }
 
 /* ---- The greeting ---- */

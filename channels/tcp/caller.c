@@ -63,6 +63,7 @@ static void tcp_caller_tell_further(struct tcp_caller *caller)
     if (!tcp_address_is_wildcard(listened)) return;
     struct tcp_verdict *verdict = &caller->call.transcript.verdict;
     struct tcp_addresses addresses;
+    tcp_survey_refresh(&caller->listener->tcp->survey);
     tcp_list_addresses(caller->listener->tcp, listened->port, false, &addresses);
     verdict->further_port = htobe16(listened->port);
     verdict->further_size = htobe16((uint16_t)tcp_addresses_pack(&addresses, verdict->tail, TCP_FURTHER_MAX));

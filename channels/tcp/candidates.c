@@ -85,19 +85,19 @@ static bool tcp_candidate_add_on_every_link(struct tcp_dial *dial, struct tcp_ad
     return is_own;
 }
 
-bool tcp_candidates_add(struct tcp_dial *dial, const struct tcp_addresses *addresses)
+size_t tcp_candidates_add(struct tcp_dial *dial, const struct tcp_addresses *addresses)
 {
-    bool has_own = false;
+    size_t own = 0;
     for (const struct tcp_address *address = addresses->at; address < addresses->at + addresses->count; address++) {
         if (tcp_address_is_link_local(address) && !address->scope) {
-            has_own |= tcp_candidate_add_on_every_link(dial, *address);
+            own += tcp_candidate_add_on_every_link(dial, *address);
             continue;
         }
         bool is_own = !address->is_stated && tcp_survey_find(&dial->tcp->survey, address);
         tcp_candidate_add(dial, *address, is_own);
-        has_own |= is_own;
+        own += is_own;
     }
-    return has_own;
+    return own;
 }
 
 static void tcp_candidate_add_loopback(struct tcp_dial *dial, const struct tcp_directions *directions)
@@ -107,7 +107,8 @@ static void tcp_candidate_add_loopback(struct tcp_dial *dial, const struct tcp_d
 
 void tcp_candidates_of_rank(struct tcp_dial *dial, const struct tcp_directions *directions, enum nearness nearness)
 {
-    if (nearness != FAR_AWAY) {
+    dial->is_here = nearness != FAR_AWAY;
+    if (dial->is_here) {
         tcp_candidate_add_loopback(dial, directions);
         return;
     }
@@ -119,6 +120,7 @@ void tcp_candidates_of_rank(struct tcp_dial *dial, const struct tcp_directions *
 void tcp_candidates_of_visit(struct tcp_dial *dial, const struct tcp_directions *directions)
 {
     tcp_survey_refresh(&dial->tcp->survey);
-    bool may_be_here = tcp_candidates_add(dial, &directions->addresses) || !directions->addresses.count;
-    if (dial->has_card && may_be_here) tcp_candidate_add_loopback(dial, directions);
+    size_t own = tcp_candidates_add(dial, &directions->addresses);
+    dial->is_here = own == directions->addresses.count;
+    if (dial->has_card && (own || dial->is_here)) tcp_candidate_add_loopback(dial, directions);
 }

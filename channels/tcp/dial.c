@@ -53,7 +53,6 @@ void tcp_dial_succeed(struct tcp_dial *dial, int number)
 {
     if (dial->reached < 0) dial->deadline = tcp_patience_ends(dial->tcp); /* For further paths. */
     dial->reached = number;
-    dial->is_identified = true;
     tcp_dial_wake(dial);
 }
 
@@ -82,7 +81,13 @@ static bool tcp_dial_is_refused(const struct tcp_dial *dial)
     return is_refused;
 }
 
-static weir_status_t tcp_dial_explain(struct tcp_dial *dial, char reason[ERROR_TEXT_SIZE])
+static const char *tcp_attempt_outcome(const struct tcp_attempt *attempt)
+{
+    if (attempt->state != TCP_ATTEMPT_CALLING) return attempt->note;
+    return tcp_attempt_is_unanswered(attempt) ? "no answer" : "connected, but the handshake timed out";
+}
+
+static weir_status_t tcp_dial_explain(const struct tcp_dial *dial, char reason[ERROR_TEXT_SIZE])
 {
     bool is_gone = dial->has_card && tcp_dial_is_refused(dial);
     size_t used = (size_t)snprintf(reason, ERROR_TEXT_SIZE, "%s",
@@ -91,11 +96,10 @@ static weir_status_t tcp_dial_explain(struct tcp_dial *dial, char reason[ERROR_T
                                                          : "it has no address that this host has a link for");
     const char *separator = ": ";
     list_for_each(link, &dial->attempts) {
-        struct tcp_attempt *attempt = tcp_attempt_of(link);
-        if (attempt->state == TCP_ATTEMPT_CALLING) tcp_attempt_note_silence(attempt);
+        const struct tcp_attempt *attempt = tcp_attempt_of(link);
         used += (size_t)snprintf(reason + used, ERROR_TEXT_SIZE - used, "%s%s%s%s (%s)", separator,
                                  tcp_address_show(&attempt->address).text, *attempt->berth.name ? " by " : "",
-                                 attempt->berth.name, attempt->note);
+                                 attempt->berth.name, tcp_attempt_outcome(attempt));
         separator = ", ";
         if (used < ERROR_TEXT_SIZE) continue;
         memcpy(reason + ERROR_TEXT_SIZE - sizeof "...", "...", sizeof "...");
@@ -142,20 +146,28 @@ void tcp_dials_close(struct tcp *tcp)
 
 /* ---- The race ---- */
 
-/* A path of the peer's that leaves by the same interface, one that is up if there is any. */
-static const struct tcp_path *tcp_attempt_rival(const struct tcp_attempt *attempt)
+/* Whether a path of the peer's that is up, or one that is being laid, leaves by the same interface. */
+static bool tcp_attempt_has_rival(const struct tcp_attempt *attempt, bool is_up)
 {
-    const struct tcp_dial *dial = attempt->dial;
-    const struct tcp_path *rival = NULL;
-    if (!dial->peer) return NULL;
-    list_for_each(link, &dial->peer->paths) {
+    if (!attempt->dial->peer) return false;
+    list_for_each(link, &attempt->dial->peer->paths) {
         const struct tcp_path *path = container_of(link, struct tcp_path, link);
-        if (!tcp_interfaces_clash(path->near_interface, attempt->berth.interface)) continue;
-        /* A visit to a known peer must still hear from it: the paths may be those of a session that it has ended. */
-        if (path->is_up && dial->reached >= 0) return path;
-        if (!path->is_up) rival = path;
+        if (path->is_up == is_up && tcp_interfaces_clash(path->near_interface, attempt->berth.interface)) return true;
     }
-    return rival;
+    return false;
+}
+
+/* One that has connected runs to its end, or the peer would count it as a stray. */
+static void tcp_dial_prune(struct tcp_dial *dial)
+{
+    /* A visit to a known peer must still hear from it: the paths may be those of a session that it has ended. */
+    if (dial->reached < 0) return;
+    list_for_each(link, &dial->attempts) {
+        struct tcp_attempt *attempt = tcp_attempt_of(link);
+        if (!tcp_attempt_has_rival(attempt, true)) continue;
+        if (attempt->state == TCP_ATTEMPT_WAITING || tcp_attempt_is_unanswered(attempt))
+            tcp_attempt_stop(attempt, TCP_ATTEMPT_SPENT);
+    }
 }
 
 /* Starts the first attempt that is due. Gives the time at which another may be, or NEVER. */
@@ -165,12 +177,10 @@ static int64_t tcp_dial_start_next(struct tcp_dial *dial, int64_t now)
     list_for_each(link, &dial->attempts) {
         struct tcp_attempt *attempt = tcp_attempt_of(link);
         if (attempt->state != TCP_ATTEMPT_WAITING) continue;
-        const struct tcp_path *rival = tcp_attempt_rival(attempt);
+        bool has_rival = tcp_attempt_has_rival(attempt, false);
         int64_t due = attempt->not_before > dial->next_start ? attempt->not_before : dial->next_start;
-        if (rival && rival->is_up) {
-            attempt->state = TCP_ATTEMPT_SPENT;
-        } else if (rival || due > now) {
-            next = tcp_earlier(next, rival ? now + TCP_STAGGER : due);
+        if (has_rival || due > now) {
+            next = tcp_earlier(next, has_rival ? now + TCP_STAGGER : due);
         } else {
             dial->next_start = now + TCP_STAGGER;
             tcp_attempt_start(attempt);
@@ -212,6 +222,7 @@ static void tcp_dial_on_alarm(struct tcp_alarm *alarm)
         return;
     }
     tcp_dial_forget_unproven(dial);
+    tcp_dial_prune(dial);
     if (tcp_dial_is_refused(dial)) dial->deadline = tcp_earlier(dial->deadline, now + TCP_GUESS_GRACE);
     int64_t next = tcp_dial_start_next(dial, now);
     if (tcp_dial_is_live(dial))

@@ -46,6 +46,7 @@ struct tcp_dial {
     uint8_t identity[TCP_IDENTITY_SIZE];
     bool is_identified; /* By a card or a proof. */
     bool has_card;
+    bool is_here; /* By all signs it runs on this host. Otherwise loopback is a guess. */
     bool is_over;
     int reached; /* The peer's number once it has a path; negative until then. */
     int64_t deadline, next_start;
@@ -70,13 +71,13 @@ void tcp_dial_lose_peer(struct tcp_dial *dial);
 
 void tcp_candidates_of_rank(struct tcp_dial *dial, const struct tcp_directions *directions, enum nearness nearness);
 void tcp_candidates_of_visit(struct tcp_dial *dial, const struct tcp_directions *directions);
-/* Gives whether any of them is this host's own; those get no attempt. */
-bool tcp_candidates_add(struct tcp_dial *dial, const struct tcp_addresses *addresses);
+/* Gives how many of them are this host's own; those are not tried. */
+size_t tcp_candidates_add(struct tcp_dial *dial, const struct tcp_addresses *addresses);
 
 /* ---- attempt.c ---- */
 
 void tcp_attempt_start(struct tcp_attempt *attempt);
 /* Hangs up its calls, and gives up the path that it was laying. It does not settle the peer. */
 void tcp_attempt_stop(struct tcp_attempt *attempt, enum tcp_attempt_state state);
-/* For one that is calling: notes how far it has come. */
-void tcp_attempt_note_silence(struct tcp_attempt *attempt);
+/* Whether it is calling, and no host has taken the call. */
+bool tcp_attempt_is_unanswered(const struct tcp_attempt *attempt);

@@ -135,7 +135,10 @@ bool tcp_path_raise(struct tcp_path *path)
     }
     for (unsigned role = 0; role < PIPE_ROLES; role++) tcp_pipe_publish(&path->pipes[role], tcp->carrier.ready_fd);
     log_write(tcp->runtime->log, WEIR_LOG_DEBUG, "a path to peer %d is up: %s", peer->number, path->path.text);
-    list_for_each(link, &peer->dials) tcp_dial_succeed(container_of(link, struct tcp_dial, peer_link), peer->number);
+    list_for_each(link, &peer->dials) {
+        struct tcp_dial *dial = container_of(link, struct tcp_dial, peer_link);
+        if (dial->is_identified) tcp_dial_succeed(dial, peer->number);
+    }
     return true;
 }
 

@@ -30,8 +30,8 @@ static const struct tcp_rule *tcp_rules_match(const struct tcp_rules *rules, con
 static void tcp_berth_apply_settings(struct tcp_berth *berth, const struct tcp_config *config)
 {
     bool is_included = !config->interfaces.count || tcp_rules_match(&config->interfaces, berth);
-    if (berth->medium != TCP_MEDIUM_LOOPBACK && (!is_included || tcp_rules_match(&config->exclude, berth)))
-        berth->is_usable = false;
+    bool is_allowed = is_included && !tcp_rules_match(&config->exclude, berth);
+    berth->is_usable = berth->is_up && (is_allowed || berth->medium == TCP_MEDIUM_LOOPBACK);
 
     static const uint64_t guesses[] = {[TCP_MEDIUM_PHYSICAL] = 10000,
                                        [TCP_MEDIUM_VIRTUAL] = 1000,
@@ -73,7 +73,7 @@ static struct tcp_berth tcp_berth_unknown(const struct tcp_address *address, con
                               .prefix = 128,
                               .interface = UINT32_MAX,
                               .medium = TCP_MEDIUM_VIRTUAL,
-                              .is_usable = true};
+                              .is_up = true};
     snprintf(berth.name, sizeof berth.name, "%s", name);
     return berth;
 }
@@ -85,7 +85,7 @@ static struct tcp_berth tcp_berth_of(const struct ifaddrs *entry, int socket)
     for (unsigned word = tcp_address_is_ipv4(&address) ? 3 : 0; word < 4; word++)
         berth.prefix -= (unsigned)__builtin_popcount(~mask.ip.s6_addr32[word]);
     /* IFF_RUNNING may lag a second behind. */
-    berth.is_usable = entry->ifa_flags & IFF_UP && entry->ifa_flags & IFF_LOWER_UP;
+    berth.is_up = entry->ifa_flags & IFF_UP && entry->ifa_flags & IFF_LOWER_UP;
     if (tcp_address_is_loopback(&address))
         berth.medium = TCP_MEDIUM_LOOPBACK;
     else
@@ -178,11 +178,7 @@ struct tcp_berth tcp_survey_berth(struct tcp_survey *survey, const struct tcp_ad
     bool is_within_host = tcp_address_is_loopback(near) || tcp_address_is_same(near, far);
     if (!is_within_host) {
         const struct tcp_berth *known = tcp_survey_find(survey, near);
-        /* It carries a connection, so its link may have come up since. */
-        if (!known)
-            tcp_survey_take(survey);
-        else if (!known->is_usable)
-            tcp_survey_refresh(survey);
+        if (!known || !known->is_up) tcp_survey_take(survey); /* It may have come up since. */
         known = tcp_survey_find(survey, near);
         if (known) return *known;
     }

@@ -19,7 +19,8 @@ struct tcp_berth {
     uint32_t interface;
     char name[IF_NAMESIZE];
     enum tcp_medium medium;
-    bool is_usable; /* Its link is up, and the settings allow it. */
+    bool is_up;
+    bool is_usable; /* It is up, and the settings allow it. */
     bool is_bandwidth_stated, is_latency_stated;
     uint64_t bandwidth;
     int64_t latency; /* Only if stated. */

@@ -8,39 +8,24 @@
 #define VALUE_DIGITS "0123456789"
 #define VALUE_NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" VALUE_DIGITS "._-:"
 
+#define KILO UINT64_C(1000)
+#define MEGA (1000 * KILO)
+#define GIGA (1000 * MEGA)
+#define TERA (1000 * GIGA)
+
 enum { VALUE_IPV4_PREFIX = 96, VALUE_IPV6_BITS = 128 };
 
+/* clang-format off */
 static const struct word value_rate_units[] = {
-    {"Tbit/s", 1000000000000},
-    {"Gbit/s", 1000000000},
-    {"Mbit/s", 1000000},
-    {"kbit/s", 1000},
-    {"bit/s", 1},
-    {"Tbps", 1000000000000},
-    {"Gbps", 1000000000},
-    {"Mbps", 1000000},
-    {"kbps", 1000},
-    {"bps", 1},
-    {"Tb/s", 1000000000000},
-    {"Gb/s", 1000000000},
-    {"Mb/s", 1000000},
-    {"kb/s", 1000},
-    {"b/s", 1},
-    {"Tbit", 1000000000000},
-    {"Gbit", 1000000000},
-    {"Mbit", 1000000},
-    {"kbit", 1000},
-    {"bit", 1},
-    {"Tb", 1000000000000},
-    {"Gb", 1000000000},
-    {"Mb", 1000000},
-    {"kb", 1000},
-    {"T", 1000000000000},
-    {"G", 1000000000},
-    {"M", 1000000},
-    {"k", 1000},
+    {"Tbit/s", TERA}, {"Gbit/s", GIGA}, {"Mbit/s", MEGA}, {"kbit/s", KILO}, {"bit/s", 1},
+    {"Tbps", TERA}, {"Gbps", GIGA}, {"Mbps", MEGA}, {"kbps", KILO}, {"bps", 1},
+    {"Tb/s", TERA}, {"Gb/s", GIGA}, {"Mb/s", MEGA}, {"kb/s", KILO}, {"b/s", 1},
+    {"Tbit", TERA}, {"Gbit", GIGA}, {"Mbit", MEGA}, {"kbit", KILO}, {"bit", 1},
+    {"Tb", TERA}, {"Gb", GIGA}, {"Mb", MEGA}, {"kb", KILO},
+    {"T", TERA}, {"G", GIGA}, {"M", MEGA}, {"k", KILO},
     {0},
 };
+/* clang-format on */
 
 static char *value_trim(char *text)
 {
