@@ -5,20 +5,17 @@
 #include "runtime/base/clock.h"
 #include "runtime/base/error.h"
 #include "runtime/settings/settings.h"
-#include "unit.h"
+#include "tcp_hosts.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
-#include <stdio.h>
 #include <sys/epoll.h>
+#include <sys/fsuid.h>
 
 #define PATIENCE (20 * SECOND)
 #define KEY "key=a secret"
 
-enum { NODES_MAX = 1024, PEERS_MAX = 1024, HOSTS_MAX = 2, RANKS_MAX = 4 };
+enum { NODES_MAX = 1024, PEERS_MAX = 1024, RANKS_MAX = 4 };
 
 struct acquaintance {
     struct path *paths[PATHS_MAX];
@@ -33,6 +30,7 @@ struct node {
     struct settings settings;
     struct carrier *carrier;
     int place, epoll; /* Its host, and its watches. */
+    uid_t user;       /* Who owns the sockets that it makes. */
     bool refuses_paths;
     int next_number, last_number;
     unsigned events, warnings;
@@ -51,58 +49,11 @@ struct outing {
 };
 
 static struct {
-    int hosts[HOSTS_MAX], current_host, epoll;
+    int epoll;
     struct node *nodes[NODES_MAX];
     size_t node_count;
     unsigned descriptors;
 } bench;
-
-/* ---- Hosts ---- */
-
-static inline void enter(int host)
-{
-    if (host != bench.current_host) assert_int_equal(setns(bench.hosts[host], CLONE_NEWNET), 0);
-    bench.current_host = host;
-}
-
-PRINTF_LIKE(2) static inline void run_on(int host, const char *format, ...)
-{
-    char command[1024] = "set -e; ";
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(command + strlen(command), sizeof command - strlen(command), format, arguments);
-    va_end(arguments);
-    enter(host);
-    if (system(command) != 0) fail_msg("failed: %s", command);
-}
-
-/* `addresses` are separated by spaces. The interface gets no others. */
-static inline void raise_interface(int host, const char *name, const char *addresses)
-{
-    run_on(host,
-           "ip link set %s addrgenmode none up; for a in %s; do "
-           "case $a in *:*) ip address add $a dev %s nodad;; *) ip address add $a dev %s;; esac; done",
-           name, addresses, name, name);
-}
-
-/* A cable between hosts 0 and 1. */
-static inline void cable(const char *name, const char *addresses, const char *other_addresses)
-{
-    run_on(0, "ip link add %s type veth peer name %s netns /proc/%d/fd/%d", name, name, getpid(), bench.hosts[1]);
-    raise_interface(0, name, addresses);
-    raise_interface(1, name, other_addresses);
-    for (int host = 0; host < 2; host++)
-        run_on(host, "timeout 10 sh -c 'until ip link show %s | grep -q \"state UP\"; do :; done'", name);
-}
-
-static inline unsigned count_descriptors(void)
-{
-    DIR *directory = opendir("/proc/self/fd");
-    unsigned count = 0;
-    while (directory && readdir(directory)) count++;
-    if (directory) closedir(directory);
-    return count;
-}
 
 /* ---- The mock host ---- */
 
@@ -207,6 +158,7 @@ static inline struct node *node_create(int place, const char *settings)
                                           .unwatch = node_unwatch};
     node->host = (struct carrier_host){&node->runtime, node_admit, node_path_up, node_peer_restarted, node_peer_lost};
     node->place = place;
+    node->user = geteuid();
     node->last_number = bench.node_count <= RANKS_MAX ? PEERS_MAX - 1 : RANKS_MAX;
     node->peers = calloc((size_t)node->last_number + 1, sizeof *node->peers);
     node->epoll = epoll_create1(EPOLL_CLOEXEC);
@@ -274,13 +226,21 @@ static inline bool step(int milliseconds)
     struct watch *watch = ready.data.ptr;
     enter(node->place);
     node->events++;
+    setfsuid(node->user);
     watch->on_ready(watch);
+    setfsuid(geteuid());
     return true;
 }
 
 #define run_until(condition)                                               \
     for (int64_t deadline = clock_now() + PATIENCE; !(condition); step(5)) \
         if (clock_now() > deadline) fail_msg("never true: %s", #condition)
+
+/* For time that is part of the case. To wait, use run_until. */
+static inline void run_for(int64_t duration)
+{
+    for (int64_t end = clock_now() + duration; clock_now() < end;) step(5);
+}
 
 static inline bool is_at_rest(const struct node *node)
 {
@@ -385,40 +345,11 @@ static inline void assert_joined(struct node *one, int number, struct node *othe
 
 /* ---- Fixtures ---- */
 
-static inline bool write_file(const char *path, const char *text)
-{
-    int fd = open(path, O_WRONLY | O_CLOEXEC);
-    bool is_written = fd >= 0 && write(fd, text, strlen(text)) > 0;
-    if (fd >= 0) close(fd);
-    return is_written;
-}
-
-/* Leaves the machine's network for good. Anyone but root needs a user namespace for that. */
-static inline bool leave_network(void)
-{
-    clearenv();
-    setenv("PATH", "/usr/sbin:/usr/bin:/sbin:/bin", 1);
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-    if (unshare(CLONE_NEWNET) == 0) return true;
-    char users[32], groups[32];
-    snprintf(users, sizeof users, "0 %u 1", geteuid());
-    snprintf(groups, sizeof groups, "0 %u 1", getegid());
-    return unshare(CLONE_NEWUSER | CLONE_NEWNET) == 0 && write_file("/proc/self/uid_map", users) &&
-           write_file("/proc/self/setgroups", "deny") && write_file("/proc/self/gid_map", groups);
-}
-
 static inline int set_up(__attribute__((unused)) void **state)
 {
     bench.descriptors = count_descriptors();
     bench.epoll = epoll_create1(EPOLL_CLOEXEC);
-    for (int host = 0; host < HOSTS_MAX; host++) {
-        assert_int_equal(unshare(CLONE_NEWNET), 0);
-        bench.hosts[host] = open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC);
-        bench.current_host = host;
-        run_on(host, "ip link set lo up");
-    }
+    make_hosts();
     return 0;
 }
 
@@ -438,7 +369,7 @@ static inline int tear_down(__attribute__((unused)) void **state)
         free(node->peers);
         free(node);
     }
-    for (int host = 0; host < HOSTS_MAX; host++) close(bench.hosts[host]);
+    end_hosts();
     close(bench.epoll);
     assert_int_equal(count_descriptors(), bench.descriptors);
     return 0;
