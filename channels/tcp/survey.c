@@ -136,7 +136,9 @@ static weir_status_t tcp_survey_fill(struct tcp_survey *survey, const struct ifa
         tcp_berth_apply_settings(&berths[count++], survey->config);
     }
     free(survey->berths);
-    *survey = (struct tcp_survey){survey->config, berths, count, clock_now()};
+    survey->berths = berths;
+    survey->count = count;
+    survey->time = clock_now();
     for (size_t i = 0; i < count; i++)
         if (tcp_address_is_link_local(&berths[i].address)) tcp_berth_follow_siblings(&berths[i], survey);
     qsort(berths, count, sizeof *berths, tcp_berth_compare);
