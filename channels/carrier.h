@@ -29,7 +29,7 @@ struct path {
     char text[PATH_TEXT_SIZE];                   /* "eth0 10.0.0.1 to 10.0.0.2:4000" */
 };
 
-/* Each is reported when it comes about, and not again until a call has moved less than it was asked to. */
+/* Each is reported when it comes about, and perhaps not again until a call has moved less than it was asked to. */
 enum pipe_news { PIPE_READABLE = 1, PIPE_WRITABLE = 2, PIPE_ENDING = 4 /* Read on until the end or the error. */ };
 
 struct pipe_event {

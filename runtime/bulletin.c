@@ -75,7 +75,8 @@ static weir_status_t bulletin_await(struct weir *weir, int64_t deadline, weir_ev
 
 weir_status_t weir_next_event(weir_t *weir, int64_t timeout_ns, weir_event_t *event)
 {
-    if (!weir || !event) return error_set(WEIR_ERR_INVALID, "weir_next_event needs a runtime and a place for the event");
+    if (!weir || !event)
+        return error_set(WEIR_ERR_INVALID, "weir_next_event needs a runtime and a place for the event");
     runtime_enter(weir);
     return runtime_leave(weir, bulletin_await(weir, deadline_after(clock_now(), timeout_ns), event));
 }

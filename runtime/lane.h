@@ -10,7 +10,7 @@ enum chore {
     CHORE_MAIL = 1,    /* Fragments taken from the inbox and not yet read. */
     CHORE_BLOCKED = 2, /* A stream waits for contact, room or credit; a doorbell will tell. */
     CHORE_RETRY = 4,   /* Something waits for memory, a ticket or a time; no doorbell will tell. */
-    CHORE_PUSH = 8, /* A stream's outlet has gathered frames, and holds them until it is pushed. */
+    CHORE_PUSH = 8,    /* A stream's outlet has gathered frames, and holds them until it is pushed. */
 };
 
 /* The parts of `presence`. A thread that attends a lane polls it; one that holds it keeps its runtime from being freed.
@@ -46,9 +46,9 @@ struct weir_lane {
     struct fragment_cache cache GUARDED_BY(LANE_LOCK);
     node_t *mail GUARDED_BY(LANE_LOCK);
     struct link streams GUARDED_BY(LANE_LOCK);
-    struct link blocked GUARDED_BY(LANE_LOCK); /* Streams. */
+    struct link blocked GUARDED_BY(LANE_LOCK);  /* Streams. */
     struct link departed GUARDED_BY(LANE_LOCK); /* Streams of lost clients, until nothing needs them. */
-    struct link graced GUARDED_BY(LANE_LOCK);  /* Canceled receives that still await a ticket. */
+    struct link graced GUARDED_BY(LANE_LOCK);   /* Canceled receives that still await a ticket. */
     struct table streams_by_peer GUARDED_BY(LANE_LOCK);
     struct table offers GUARDED_BY(LANE_LOCK), envelopes GUARDED_BY(LANE_LOCK); /* By peer and id. */
     uint64_t next_offer GUARDED_BY(LANE_LOCK);

@@ -36,7 +36,8 @@ weir_status_t weir_peer_status(weir_t *weir, int number, char *text, size_t capa
         status = WEIR_ERR_PEER_LOST;
         snprintf(text, capacity, "peer %d is no longer a client", number);
     } else if (!peer->rail) {
-        snprintf(text, capacity, "no channel reaches peer %d: see WEIR_CHANNELS and `weir info`, here and there", number);
+        snprintf(text, capacity, "no channel reaches peer %d: see WEIR_CHANNELS and `weir info`, here and there",
+                 number);
     } else if (status != WEIR_OK) {
         snprintf(text, capacity, "peer %d is %s: %s", number, status == WEIR_ERR_UNREACHABLE ? "unreachable" : "lost",
                  peer->reason ? peer->reason : "out of memory");

@@ -65,8 +65,8 @@ static ALWAYS_INLINE void post_finish(struct weir_lane *lane, struct request *re
         wait_in_passing(lane, attendance);
 }
 
-static NOINLINE weir_status_t send_queue(struct weir_lane *lane, struct stream *stream, struct request *send, enum manner manner)
-    REQUIRES(LANE_LOCK)
+static NOINLINE weir_status_t send_queue(struct weir_lane *lane, struct stream *stream, struct request *send,
+                                         enum manner manner) REQUIRES(LANE_LOCK)
 {
     if (!stream || stream->is_lost) return refuse(send, explain_stream(lane, stream, send->posting.candidate.peer));
     request_begin(send, lane, SEND_QUEUED);

@@ -13,7 +13,7 @@ enum phase {
     RECEIVE_PULLING, /* Matched; awaits the sender's ticket. */
     RECEIVE_MOVING,  /* With the bulk engine. */
     SEND_QUEUED,     /* In its stream's backlog. */
-    SEND_DEPARTING, /* Its frame is with an outlet that gathers. */
+    SEND_DEPARTING,  /* Its frame is with an outlet that gathers. */
     SEND_EXPOSED,    /* Its envelope has gone with a ticket. */
     SEND_ANNOUNCED,  /* Its envelope has gone, and no ticket is out. */
     SEND_PULLED,     /* Matched; awaits room in the channel for a ticket. */
@@ -36,8 +36,8 @@ struct request {
         struct envelope *envelope; /* What a receive has matched. */
         uint64_t mark;             /* A departing send's; see struct outlet. */
     };
-    weir_status_t fate;        /* What it ends with if it is revoked; WEIR_OK while nobody wants that. */
-    bool is_pulled_again;      /* A send: the receiver asked for a ticket while the last was still out. */
+    weir_status_t fate;   /* What it ends with if it is revoked; WEIR_OK while nobody wants that. */
+    bool is_pulled_again; /* A send: the receiver asked for a ticket while the last was still out. */
     struct transfer transfer;
 };
 

@@ -55,7 +55,7 @@ struct weir {
     CACHE_ALIGNED _Atomic int64_t next_round; /* When a waiter next serves the other lanes. */
     CACHE_ALIGNED struct fragment_store fragments;
     CACHE_ALIGNED _Atomic int64_t unleased; /* What is left of WEIR_UNEXPECTED_LIMIT. */
-    CACHE_ALIGNED atomic_uint guests;      /* Threads inside a call that may wait, and has no lane. */
+    CACHE_ALIGNED atomic_uint guests;       /* Threads inside a call that may wait, and has no lane. */
     struct bulletin bulletin;
     struct event_thread event;
     struct progress_threads progress;

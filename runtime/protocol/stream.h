@@ -35,7 +35,7 @@ struct stream {
     struct rail *rail;
     struct way ways[PRIORITIES];
     struct link backlog;    /* Sends that have not begun. */
-    struct link departing; /* Sends whose frames have yet to leave the process. */
+    struct link departing;  /* Sends whose frames have yet to leave the process. */
     struct link rendezvous; /* Sends and receives that have. */
     struct link pulled;     /* Transfers of those sends that lack a ticket. */
     uint64_t offer_count;

@@ -5,7 +5,8 @@
 
 #include <sys/timerfd.h>
 
-/* How late an acknowledgement may be, and how soon a network that is quiet or unpolled goes back to the event thread. */
+/* How late an acknowledgement may be, and how soon a network that is quiet or unpolled goes back to the event thread.
+ */
 #define TICK (25 * MILLISECOND)
 
 enum { NEWS_MAX = 64 };
@@ -63,20 +64,20 @@ void network_stir(struct network *network)
 /* Returns the lanes that should hear of it. */
 static uint64_t duct_hear(struct network *network, struct duct *duct, unsigned news)
 {
-    struct line *line = duct->line;
+    struct strand *strand = duct->strand;
     if (news & PIPE_ENDING) duct->is_ending = true;
     if (duct->role != PIPE_BULK) {
-        struct flow *flow = &line->trunk->flows[duct->role];
+        struct flow *flow = &strand->trunk->flows[duct->role];
         if (news & PIPE_READABLE) intake_notice(&network->intakes[duct->role], duct);
         if (news & (PIPE_WRITABLE | PIPE_ENDING) && flow->is_stalled) flow_push(flow);
         return 0;
     }
-    if (news & PIPE_WRITABLE) line->can_write = true;
+    if (news & PIPE_WRITABLE) strand->can_write = true;
     if (news & PIPE_READABLE) {
-        line->can_read = true;
-        trunk_needs_upkeep(line->trunk); /* It may be a slice that nobody wants. */
+        strand->can_read = true;
+        trunk_needs_upkeep(strand->trunk); /* It may be a slice that nobody wants. */
     }
-    return line->trunk->cargo_lanes;
+    return strand->trunk->cargo_lanes;
 }
 
 /* The caller holds the gate. */
@@ -87,7 +88,8 @@ static void network_gather_news(struct network *network)
     if (!count) return;
     network_stir(network);
     uint64_t lanes = 0;
-    for (size_t index = 0; index < count; index++) lanes |= duct_hear(network, events[index].pipe->user, events[index].news);
+    for (size_t index = 0; index < count; index++)
+        lanes |= duct_hear(network, events[index].pipe->user, events[index].news);
     network_announce(network, lanes);
 }
 
@@ -103,7 +105,8 @@ void network_poll(struct channel *channel)
 
 static bool network_has_frames(const struct network *network)
 {
-    const struct inlet *high = &network->intakes[WEIR_PRIORITY_HIGH].inlet, *low = &network->intakes[WEIR_PRIORITY_LOW].inlet;
+    const struct inlet *high = &network->intakes[WEIR_PRIORITY_HIGH].inlet,
+                       *low = &network->intakes[WEIR_PRIORITY_LOW].inlet;
     return high->is_ready(high) || low->is_ready(low);
 }
 
@@ -124,11 +127,11 @@ static void network_review_attention(struct network *network)
 {
     lock_word_take(&network->gate);
     mutex_lock_as(&network->lock, NETWORK_LOCK);
-    if (!atomic_exchange(&network->has_traffic, false) && !network_has_frames(network)) network->channel.is_dormant = true;
+    if (!atomic_exchange(&network->has_traffic, false) && !network_has_frames(network))
+        network->channel.is_dormant = true;
     if (!atomic_exchange(&network->was_polled, false) || network->channel.is_dormant) network_unmute(network);
     full_barrier(); /* Whoever lists a trunk after this finds it dormant; see trunk_needs_upkeep. */
-    if (network->channel.is_dormant && pending_is_empty(&network->listed))
-        network_set_ticking(network, false);
+    if (network->channel.is_dormant && pending_is_empty(&network->listed)) network_set_ticking(network, false);
     mutex_unlock_as(&network->lock, NETWORK_LOCK);
     lock_word_release(&network->gate);
 }
@@ -165,5 +168,6 @@ bool network_prepare(struct network *network)
         if (!network_watch(network, &network->ticker, fd)) return close(fd), false;
     }
     return (network->news.fd >= 0 || network_watch(network, &network->news, network->carrier->ready_fd)) &&
-           intake_prepare(&network->intakes[WEIR_PRIORITY_HIGH]) && intake_prepare(&network->intakes[WEIR_PRIORITY_LOW]);
+           intake_prepare(&network->intakes[WEIR_PRIORITY_HIGH]) &&
+           intake_prepare(&network->intakes[WEIR_PRIORITY_LOW]);
 }

@@ -41,19 +41,19 @@ static bool cargo_is_moving(const struct cargo *cargo)
 }
 
 /* Nobody touches its buffer for the slices that are under way. */
-static void cargo_leave_lines(const struct cargo *cargo) REQUIRES(TRUNK_LOCK)
+static void cargo_leave_strands(const struct cargo *cargo) REQUIRES(TRUNK_LOCK)
 {
-    for (unsigned index = 0; index < cargo->trunk->line_count; index++) {
-        struct line *line = cargo->trunk->lines[index];
-        if (line->in.cargo == cargo) line->in.cargo = NULL;
-        if (line->out.cargo == cargo) line->out.cargo = NULL;
+    for (unsigned index = 0; index < cargo->trunk->strand_count; index++) {
+        struct strand *strand = cargo->trunk->strands[index];
+        if (strand->in.cargo == cargo) strand->in.cargo = NULL;
+        if (strand->out.cargo == cargo) strand->out.cargo = NULL;
     }
 }
 
 static void cargo_begin_epoch(struct cargo *cargo, uint32_t epoch, uint64_t from) REQUIRES(TRUNK_LOCK)
 {
     struct trunk *trunk = cargo->trunk;
-    cargo_leave_lines(cargo);
+    cargo_leave_strands(cargo);
     cargo->epoch = epoch;
     cargo->reach = cargo->settled = from;
     if (!cargo_is_moving(cargo)) list_append(&trunk->moving, &cargo->link);
@@ -63,7 +63,7 @@ static void cargo_begin_epoch(struct cargo *cargo, uint32_t epoch, uint64_t from
 
 static void cargo_end(struct cargo *cargo, enum passage_state state) REQUIRES(TRUNK_LOCK)
 {
-    cargo_leave_lines(cargo);
+    cargo_leave_strands(cargo);
     list_remove(&cargo->link);
     list_init(&cargo->link);
     if (list_is_empty(&cargo->trunk->moving)) cargo->trunk->cargo_lanes = 0;
@@ -165,8 +165,8 @@ static void cargo_hear_take(struct cargo *cargo, const char *frame) REQUIRES(TRU
 
 static void trunk_hear_closed(struct trunk *trunk, uint64_t id) REQUIRES(TRUNK_LOCK)
 {
-    for (unsigned index = 0; index < trunk->line_count; index++)
-        if (trunk->lines[index]->facts.id == id) line_fail(trunk->lines[index], LINE_CLOSED_THERE);
+    for (unsigned index = 0; index < trunk->strand_count; index++)
+        if (trunk->strands[index]->facts.id == id) strand_fail(trunk->strands[index], STRAND_CLOSED_THERE);
     cargoes_take_again(trunk);
 }
 

@@ -18,9 +18,9 @@ struct cargo {
     uint32_t epoch;
 
     /* In this epoch. An empty message counts as one byte, so that it too ends with a slice. */
-    uint64_t reach;   /* The end of the farthest slice that was begun here, or has landed here. */
-    uint64_t settled; /* Bytes that have gone or landed whole. */
-    uint64_t gapless; /* The receiver has all before this. */
+    uint64_t reach;     /* The end of the farthest slice that was begun here, or has landed here. */
+    uint64_t settled;   /* Bytes that have gone or landed whole. */
+    uint64_t gapless;   /* The receiver has all before this. */
     int64_t doubt_ends; /* 0 until the sender recalls it. */
 };
 

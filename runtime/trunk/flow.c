@@ -91,13 +91,13 @@ static void flow_resume_on(struct flow *flow, struct duct *duct) REQUIRES(FLOW_L
 static bool flow_write_once(struct flow *flow) REQUIRES(FLOW_LOCK)
 {
     struct duct *duct = flow->duct;
-    if (!duct || !line_works(duct->line)) return false;
+    if (!duct || !strand_works(duct->strand)) return false;
     struct iovec parts[] = {{flow->resume + SIGNAL_SIZE - flow->resume_left, flow->resume_left},
                             {flow->bytes + (flow->written - flow->base), flow->appended - flow->written}};
     size_t skipped = !flow->resume_left;
     flow->is_stalled = true; /* Before the call, or news of room might find it unset. */
     ssize_t result = flow->trunk->network->carrier->ops->send(duct->pipe, parts + skipped, count_of(parts) - skipped);
-    if (result < 0 && errno != EAGAIN) line_fail(duct->line, errno);
+    if (result < 0 && errno != EAGAIN) strand_fail(duct->strand, errno);
     if (result <= 0) return false;
 
     size_t of_resume = smaller((size_t)result, flow->resume_left);
@@ -160,7 +160,7 @@ bool flow_hear_ack(struct flow *flow, uint64_t position)
 void flow_move(struct flow *flow, struct duct *duct)
 {
     flow_lock(flow);
-    bool must_finish = flow->duct && line_works(flow->duct->line) && flow->written != flow->appended;
+    bool must_finish = flow->duct && strand_works(flow->duct->strand) && flow->written != flow->appended;
     flow->better_duct = duct != flow->duct && must_finish ? duct : NULL;
     if (duct != flow->duct && !must_finish) {
         flow_resume_on(flow, duct);

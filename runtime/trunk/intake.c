@@ -1,4 +1,4 @@
-/* Reading frames: each is checked and counted as it arrives, and one that came before by another line is skipped. */
+/* Reading frames: each is checked and counted as it arrives, and one that came before by another strand is skipped. */
 #include "runtime/trunk/intake.h"
 
 #include "runtime/trunk/cargo.h"
@@ -17,7 +17,7 @@ void intake_notice(struct intake *intake, struct duct *duct)
     if (!atomic_exchange(&duct->is_queued, true)) pending_push(&intake->readable, &duct->node);
 }
 
-static void intake_line_up(struct intake *intake) REQUIRES(INTAKE_LOCK)
+static void intake_strand_up(struct intake *intake) REQUIRES(INTAKE_LOCK)
 {
     if (pending_is_empty(&intake->readable)) return;
     intake->is_busy = true;
@@ -28,7 +28,7 @@ static void intake_line_up(struct intake *intake) REQUIRES(INTAKE_LOCK)
 void intake_forget(struct intake *intake, struct duct *duct)
 {
     mutex_lock_as(&intake->lock, INTAKE_LOCK);
-    intake_line_up(intake);
+    intake_strand_up(intake);
     if (duct->is_queued) list_remove(&duct->link);
     free(duct->rest);
     mutex_unlock_as(&intake->lock, INTAKE_LOCK);
@@ -50,7 +50,8 @@ static const char *flow_count(struct flow *flow, struct duct *duct, char *frame,
         return duct->position <= flow->received ? NULL : "it sent different frames by two paths";
     }
     flow->received = duct->position;
-    if (label == SIGNAL_ACK) return flow_hear_ack(flow, signal_word(frame, 0)) ? NULL : "it acknowledged what was never sent";
+    if (label == SIGNAL_ACK)
+        return flow_hear_ack(flow, signal_word(frame, 0)) ? NULL : "it acknowledged what was never sent";
     flow->owes_answer = true;
     if (unlikely(label == SIGNAL_GOODBYE)) {
         flow->trunk->has_closed = true;
@@ -92,7 +93,7 @@ static bool duct_keep_rest(struct duct *duct, const char *rest, size_t size)
 static bool intake_read(struct intake *intake, struct duct *duct) REQUIRES(INTAKE_LOCK)
 {
     if (duct->has_ended) return false;
-    struct trunk *trunk = duct->line->trunk;
+    struct trunk *trunk = duct->strand->trunk;
     struct iovec room = {intake->buffer + duct->rest_size, INTAKE_SIZE - duct->rest_size};
     ssize_t result = trunk->network->carrier->ops->receive(duct->pipe, &room, 1);
     if (result <= 0) return duct_note_end(duct, result), false;
@@ -114,7 +115,7 @@ static bool intake_read(struct intake *intake, struct duct *duct) REQUIRES(INTAK
 static bool intake_refill(struct intake *intake)
 {
     mutex_lock_as(&intake->lock, INTAKE_LOCK);
-    intake_line_up(intake);
+    intake_strand_up(intake);
     bool has_turn = !list_is_empty(&intake->turns);
     if (has_turn) {
         struct duct *duct = container_of(intake->turns.next, struct duct, link);

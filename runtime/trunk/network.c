@@ -53,7 +53,8 @@ static struct outlet *network_open_outlet(struct channel *channel, struct route 
 static weir_status_t network_verdict(const struct network *network)
 {
     if (network->unanswered >= 0)
-        return error_set(WEIR_ERR_TIMEOUT, "peer %d did not acknowledge in time all that was sent to it", network->unanswered);
+        return error_set(WEIR_ERR_TIMEOUT, "peer %d did not acknowledge in time all that was sent to it",
+                         network->unanswered);
     if (network->shortchanged >= 0)
         return error_set(WEIR_ERR_PEER_LOST, "peer %d was lost before it had acknowledged all that was sent to it",
                          network->shortchanged);

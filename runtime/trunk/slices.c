@@ -1,11 +1,16 @@
-/* Moving a cargo's bytes: striping slices over the lines, and putting them in place at the other end. */
+/* Moving a cargo's bytes: striping slices over the strands, and putting them in place at the other end. */
 #include "runtime/trunk/cargo.h"
 #include "runtime/trunk/network.h"
 
 #include <errno.h>
 
-enum { SLICE_HEADER = sizeof(struct slice_header), FILLER_SIZE = 4096, FILLER_PARTS = 32, SLICE_PARTS = FILLER_PARTS + 3 };
-/* A line that has fallen behind makes up for this many slices at most. */
+enum {
+    SLICE_HEADER = sizeof(struct slice_header),
+    FILLER_SIZE = 4096,
+    FILLER_PARTS = 32,
+    SLICE_PARTS = FILLER_PARTS + 3
+};
+/* A strand that has fallen behind makes up for this many slices at most. */
 enum { LAG_SLICES = 8 };
 
 static size_t slice_total(const struct slice_under_way *slice)
@@ -18,7 +23,8 @@ static bool slice_list_bytes(const struct slice_under_way *slice, size_t limit, 
 {
     size_t done = larger(slice->done, SLICE_HEADER) - SLICE_HEADER, left = slice->size - done;
     size_t listed = smaller(left, slice->cargo ? limit : (size_t)FILLER_SIZE * FILLER_PARTS);
-    if (slice->cargo && listed) *(*part)++ = (struct iovec){slice->cargo->passage->buffer + slice->offset + done, listed};
+    if (slice->cargo && listed)
+        *(*part)++ = (struct iovec){slice->cargo->passage->buffer + slice->offset + done, listed};
     for (size_t at = 0; !slice->cargo && at < listed; at += FILLER_SIZE)
         *(*part)++ = (struct iovec){filler, smaller(listed - at, FILLER_SIZE)};
     return listed == left;
@@ -34,88 +40,89 @@ static size_t parts_size(const struct iovec *part, const struct iovec *end)
 /* ---- Sending ---- */
 
 /* Goes on with the slice that is under way, whoever's it is. One that nobody wants is filled up and marked void. */
-static void line_write(struct line *line) REQUIRES(TRUNK_LOCK)
+static void strand_write(struct strand *strand) REQUIRES(TRUNK_LOCK)
 {
     static const char zeros[FILLER_SIZE], marks[] = {SLICE_VOID, SLICE_WHOLE};
-    struct slice_under_way *slice = &line->out;
-    struct duct *duct = &line->ducts[PIPE_BULK];
-    while (line->is_writing && line_works(line) && line->can_write) {
+    struct slice_under_way *slice = &strand->out;
+    struct duct *duct = &strand->ducts[PIPE_BULK];
+    while (strand->is_writing && strand_works(strand) && strand->can_write) {
         struct iovec parts[SLICE_PARTS], *part = parts;
         if (slice->done < SLICE_HEADER)
             *part++ = (struct iovec){(char *)&slice->header + slice->done, SLICE_HEADER - slice->done};
         if (slice_list_bytes(slice, SIZE_MAX, (char *)zeros, &part))
             *part++ = (struct iovec){(char *)&marks[slice->cargo != NULL], 1};
 
-        line->can_write = false;
-        ssize_t result = line->trunk->network->carrier->ops->send(duct->pipe, parts, (size_t)(part - parts));
-        if (result < 0 && errno != EAGAIN) line_fail(line, errno);
+        strand->can_write = false;
+        ssize_t result = strand->trunk->network->carrier->ops->send(duct->pipe, parts, (size_t)(part - parts));
+        if (result < 0 && errno != EAGAIN) strand_fail(strand, errno);
         if (result <= 0) return;
-        if ((size_t)result == parts_size(parts, part)) line->can_write = true;
+        if ((size_t)result == parts_size(parts, part)) strand->can_write = true;
         duct_count(duct, (size_t)result);
         slice->done += (size_t)result;
-        line->is_writing = slice->done < slice_total(slice);
+        strand->is_writing = slice->done < slice_total(slice);
     }
-    if (line->is_writing || !slice->cargo) return;
+    if (strand->is_writing || !slice->cargo) return;
     slice->cargo->settled += larger(slice->size, 1);
     slice->cargo = NULL;
 }
 
-static bool line_is_free(const struct line *line) REQUIRES(TRUNK_LOCK)
+static bool strand_is_free(const struct strand *strand) REQUIRES(TRUNK_LOCK)
 {
-    return line_works(line) && !line->is_writing && line->can_write;
+    return strand_works(strand) && !strand->is_writing && strand->can_write;
 }
 
-static double line_time_for(const struct line *line, size_t size)
+static double strand_time_for(const struct strand *strand, size_t size)
 {
-    return 8 * (double)size / (double)line->facts.bandwidth;
+    return 8 * (double)size / (double)strand->facts.bandwidth;
 }
 
-/* The line that would finish a slice soonest. While that one is full, one at least as fast may stand in, unless the
+/* The strand that would finish a slice soonest. While that one is full, one at least as fast may stand in, unless the
  * user has stated the proportions. NULL if the slice must wait. */
-static struct line *line_for_slice(const struct trunk *trunk, size_t size) REQUIRES(TRUNK_LOCK)
+static struct strand *strand_for_slice(const struct trunk *trunk, size_t size) REQUIRES(TRUNK_LOCK)
 {
-    struct line *due = NULL, *soonest_free = NULL;
-    for (unsigned index = 0; index < trunk->line_count; index++) {
-        struct line *line = trunk->lines[index];
-        double end = line->busy_until + line_time_for(line, size);
-        if (line_works(line) && (!due || end < due->busy_until + line_time_for(due, size))) due = line;
-        if (line_is_free(line) && (!soonest_free || end < soonest_free->busy_until + line_time_for(soonest_free, size)))
-            soonest_free = line;
+    struct strand *due = NULL, *soonest_free = NULL;
+    for (unsigned index = 0; index < trunk->strand_count; index++) {
+        struct strand *strand = trunk->strands[index];
+        double end = strand->busy_until + strand_time_for(strand, size);
+        if (strand_works(strand) && (!due || end < due->busy_until + strand_time_for(due, size))) due = strand;
+        if (strand_is_free(strand) &&
+            (!soonest_free || end < soonest_free->busy_until + strand_time_for(soonest_free, size)))
+            soonest_free = strand;
     }
     if (!due || !soonest_free || due == soonest_free) return soonest_free;
     bool is_stated = due->facts.is_bandwidth_stated || soonest_free->facts.is_bandwidth_stated;
     return !is_stated && soonest_free->facts.bandwidth >= due->facts.bandwidth ? soonest_free : NULL;
 }
 
-static void line_charge(struct line *line, size_t size) REQUIRES(TRUNK_LOCK)
+static void strand_charge(struct strand *strand, size_t size) REQUIRES(TRUNK_LOCK)
 {
-    const struct trunk *trunk = line->trunk;
+    const struct trunk *trunk = strand->trunk;
     size_t lag = LAG_SLICES * trunk->network->weir->settings.slice_size;
-    for (unsigned index = 0; index < trunk->line_count; index++) {
-        struct line *other = trunk->lines[index];
-        double earliest = line->busy_until - line_time_for(other, lag);
+    for (unsigned index = 0; index < trunk->strand_count; index++) {
+        struct strand *other = trunk->strands[index];
+        double earliest = strand->busy_until - strand_time_for(other, lag);
         if (other->busy_until < earliest) other->busy_until = earliest;
     }
-    line->busy_until += line_time_for(line, size);
+    strand->busy_until += strand_time_for(strand, size);
 }
 
 size_t slices_send(struct cargo *cargo, size_t budget)
 {
     const struct trunk *trunk = cargo->trunk;
-    for (unsigned index = 0; index < trunk->line_count; index++) line_write(trunk->lines[index]);
+    for (unsigned index = 0; index < trunk->strand_count; index++) strand_write(trunk->strands[index]);
     size_t extent = smaller(cargo_extent(cargo) - cargo->reach, budget), size = smaller(extent, cargo->length);
-    struct line *line = extent ? line_for_slice(trunk, size) : NULL;
-    if (!line) return 0;
+    struct strand *strand = extent ? strand_for_slice(trunk, size) : NULL;
+    if (!strand) return 0;
 
-    line->out = (struct slice_under_way){
+    strand->out = (struct slice_under_way){
         .header = {htole64(cargo->entry.number), htole64(cargo->reach), htole32((uint32_t)size), htole32(cargo->epoch)},
         .offset = cargo->reach,
         .size = size,
         .cargo = cargo};
-    line->is_writing = true;
+    strand->is_writing = true;
     cargo->reach += extent;
-    line_charge(line, size);
-    line_write(line);
+    strand_charge(strand, size);
+    strand_write(strand);
     return extent;
 }
 
@@ -144,10 +151,10 @@ static void slice_land(const struct slice_under_way *slice) REQUIRES(TRUNK_LOCK)
 }
 
 /* One call reads the rest of a slice and the next one's header. Returns the bytes read. */
-static size_t line_read(struct line *line, size_t budget) REQUIRES(TRUNK_LOCK)
+static size_t strand_read(struct strand *strand, size_t budget) REQUIRES(TRUNK_LOCK)
 {
-    struct slice_under_way *slice = &line->in;
-    struct duct *duct = &line->ducts[PIPE_BULK];
+    struct slice_under_way *slice = &strand->in;
+    struct duct *duct = &strand->ducts[PIPE_BULK];
     char filler[FILLER_SIZE], tail[1 + SLICE_HEADER];
     struct iovec parts[SLICE_PARTS], *part = parts;
     bool had_header = slice->done >= SLICE_HEADER;
@@ -156,10 +163,10 @@ static size_t line_read(struct line *line, size_t budget) REQUIRES(TRUNK_LOCK)
     else if (slice_list_bytes(slice, budget, filler, &part))
         *part++ = (struct iovec){tail, sizeof tail};
 
-    line->can_read = false;
-    ssize_t result = line->trunk->network->carrier->ops->receive(duct->pipe, parts, (size_t)(part - parts));
+    strand->can_read = false;
+    ssize_t result = strand->trunk->network->carrier->ops->receive(duct->pipe, parts, (size_t)(part - parts));
     if (result <= 0) return duct_note_end(duct, result), 0;
-    if ((size_t)result == parts_size(parts, part) || duct->is_ending) line->can_read = true;
+    if ((size_t)result == parts_size(parts, part) || duct->is_ending) strand->can_read = true;
     slice->done += (size_t)result;
     if (had_header && slice->done >= slice_total(slice)) {
         if (slice->cargo && tail[0] == SLICE_WHOLE) slice_land(slice);
@@ -167,17 +174,17 @@ static size_t line_read(struct line *line, size_t budget) REQUIRES(TRUNK_LOCK)
         memcpy(&slice->header, tail + 1, slice->done);
         had_header = false;
     }
-    if (!had_header && slice->done == SLICE_HEADER) slice_find_cargo(line->trunk, slice);
+    if (!had_header && slice->done == SLICE_HEADER) slice_find_cargo(strand->trunk, slice);
     return (size_t)result;
 }
 
 size_t slices_receive(struct trunk *trunk, struct cargo *cargo, size_t budget)
 {
     size_t moved = 0;
-    for (unsigned turn = 0; turn < trunk->line_count && moved < budget; turn++) {
-        struct line *line = trunk->lines[trunk->read_hand++ % trunk->line_count];
-        while (line->can_read && moved < budget && (!line->in.cargo || line->in.cargo == cargo))
-            moved += line_read(line, budget);
+    for (unsigned turn = 0; turn < trunk->strand_count && moved < budget; turn++) {
+        struct strand *strand = trunk->strands[trunk->read_hand++ % trunk->strand_count];
+        while (strand->can_read && moved < budget && (!strand->in.cargo || strand->in.cargo == cargo))
+            moved += strand_read(strand, budget);
     }
     return moved;
 }

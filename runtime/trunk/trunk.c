@@ -24,7 +24,7 @@ void trunk_release(struct trunk *trunk) UNSHARED
 {
     if (--trunk->holders) return;
     for (int priority = 0; priority < PRIORITIES; priority++) free(trunk->flows[priority].bytes);
-    for (unsigned index = 0; index < trunk->line_count; index++) free(trunk->lines[index]);
+    for (unsigned index = 0; index < trunk->strand_count; index++) free(trunk->strands[index]);
     table_destroy(&trunk->cargoes);
     free(trunk);
 }
@@ -39,11 +39,11 @@ bool trunk_path_up(struct carrier_host *host, int number, struct path *path)
     struct network *network = network_of_host(host);
     struct peer *peer = peer_place(&network->weir->peers, number);
     if (peer->rail != network_rail(network) || peer_state(peer) == PEER_DOWN || !network_prepare(network)) return false;
-    if (peer->trunk) return line_add(peer->trunk, path);
+    if (peer->trunk) return strand_add(peer->trunk, path);
 
     struct trunk *trunk = trunk_create(network, number);
     if (!trunk) return false;
-    if (!line_add(trunk, path)) return trunk_release(trunk), false;
+    if (!strand_add(trunk, path)) return trunk_release(trunk), false;
     list_append(&network->trunks, &trunk->link);
     peer->trunk = trunk;
     peer_comes_up(network->weir, number);
@@ -84,15 +84,15 @@ void trunk_peer_lost(struct carrier_host *host, int number, weir_status_t status
     trunk_release(trunk);
 }
 
-void trunk_close_lines(struct trunk *trunk, const char *reason)
+void trunk_close_strands(struct trunk *trunk, const char *reason)
 {
     struct carrier *carrier = trunk->network->carrier;
     trunk->holders++;
     /* All at once, so that nothing is sent again on the way. */
-    for (unsigned index = 0; index < trunk->line_count; index++) trunk->lines[index]->fault = LINE_CLOSED_THERE;
+    for (unsigned index = 0; index < trunk->strand_count; index++) trunk->strands[index]->fault = STRAND_CLOSED_THERE;
     carrier->ops->drop(carrier, trunk->peer, reason);
-    for (unsigned index = 0; index < trunk->line_count; index++)
-        if (trunk->lines[index]->path) line_close(trunk->lines[index], reason);
+    for (unsigned index = 0; index < trunk->strand_count; index++)
+        if (trunk->strands[index]->path) strand_close(trunk->strands[index], reason);
     trunk_release(trunk);
 }
 
@@ -105,5 +105,5 @@ void trunk_drop(struct network *network, int number, const char *reason)
         return;
     }
     flow_tell(&trunk->flows[WEIR_PRIORITY_HIGH], SIGNAL_DISMISS, peer->is_evicted);
-    trunk_close_lines(trunk, reason);
+    trunk_close_strands(trunk, reason);
 }

@@ -1,7 +1,7 @@
 /* A trunk: all the paths to one peer, as one connection that loses nothing while any of them lives.
  *
- * Frames travel in two flows, high and low, and large messages as cargo. The event thread alone adds and closes lines.
- * Locks are taken in this order: an intake, a trunk, a flow, the network's. */
+ * Frames travel in two flows, high and low, and large messages as cargo. The event thread alone adds and closes
+ * strands. Locks are taken in this order: an intake, a trunk, a flow, the network's. */
 #pragma once
 
 #include "channels/carrier.h"
@@ -14,7 +14,7 @@ LOCK_ROLE(FLOW_LOCK);
 
 /* The trunk's side of a pipe. */
 struct duct {
-    struct line *line;
+    struct strand *strand;
     struct pipe *pipe;
     enum pipe_role role;
     atomic_bool is_ending, has_ended;
@@ -38,10 +38,10 @@ struct slice_under_way {
     struct cargo *cargo; /* NULL once nobody wants it. */
 };
 
-enum { LINE_HUNG_UP = -1, LINE_SILENT = -2, LINE_CLOSED_THERE = -3 };
+enum { STRAND_HUNG_UP = -1, STRAND_SILENT = -2, STRAND_CLOSED_THERE = -3 };
 
 /* The trunk's side of a path. */
-struct line {
+struct strand {
     struct trunk *trunk;
     struct path *path; /* NULL once it is closed. */
     struct path facts; /* Outlives that. */
@@ -53,7 +53,7 @@ struct line {
     atomic_bool can_read, can_write; /* Cleared before a call, and set by its result or by news. */
     bool is_writing GUARDED_BY(TRUNK_LOCK);
     struct slice_under_way in GUARDED_BY(TRUNK_LOCK), out GUARDED_BY(TRUNK_LOCK);
-    double busy_until GUARDED_BY(TRUNK_LOCK); /* In seconds, had every line sent at its bandwidth. */
+    double busy_until GUARDED_BY(TRUNK_LOCK); /* In seconds, had every strand sent at its bandwidth. */
 };
 
 /* The frames of one priority, both ways. A position counts a flow's bytes from its beginning. */
@@ -69,7 +69,7 @@ struct flow {
     _Atomic uint64_t departed;               /* To any. */
     uint64_t awaited GUARDED_BY(FLOW_LOCK);  /* The end of the last frame that the peer will acknowledge. */
     uint64_t vouched GUARDED_BY(FLOW_LOCK);  /* The end of the last that the close answers for. */
-    struct duct *duct GUARDED_BY(FLOW_LOCK); /* NULL while no line works. */
+    struct duct *duct GUARDED_BY(FLOW_LOCK); /* NULL while no strand works. */
     struct duct *better_duct GUARDED_BY(FLOW_LOCK);
     char resume[SIGNAL_SIZE] GUARDED_BY(FLOW_LOCK);
     size_t resume_left GUARDED_BY(FLOW_LOCK);
@@ -90,9 +90,9 @@ struct trunk {
     struct flow flows[PRIORITIES];
 
     struct mutex lock;
-    struct line *lines[PATHS_MAX]; /* The event thread changes these three under the lock. */
-    unsigned line_count;
-    struct line *carries_small;
+    struct strand *strands[PATHS_MAX]; /* The event thread changes these three under the lock. */
+    unsigned strand_count;
+    struct strand *carries_small;
     unsigned read_hand GUARDED_BY(TRUNK_LOCK);
     bool is_lost GUARDED_BY(TRUNK_LOCK);
     struct table cargoes GUARDED_BY(TRUNK_LOCK);
@@ -107,7 +107,7 @@ struct trunk {
     atomic_bool is_listed;
     struct link link;
     uint64_t acked_at_leave;
-    int64_t patience_ends;
+    int64_t listened_at, patience_ends;
 };
 
 /* ---- trunk.c ---- */
@@ -115,32 +115,32 @@ struct trunk {
 /* For the event thread; see struct carrier_host. */
 bool trunk_path_up(struct carrier_host *host, int peer, struct path *path);
 void trunk_peer_lost(struct carrier_host *host, int peer, weir_status_t status, const char *reason);
-/* Tells the peer, if it can at once, and closes every line. */
+/* Tells the peer, if it can at once, and closes every strand. */
 void trunk_drop(struct network *network, int peer, const char *reason);
-void trunk_close_lines(struct trunk *trunk, const char *reason);
+void trunk_close_strands(struct trunk *trunk, const char *reason);
 bool trunk_has_unanswered_sends(struct trunk *trunk);
 void trunk_release(struct trunk *trunk);
 COLD void trunk_fault(const struct trunk *trunk, const char *reason);
 
-/* ---- line.c ---- */
+/* ---- strand.c ---- */
 
-/* Any thread that holds a lock which keeps the line open. */
-COLD void line_fail(struct line *line, int fault);
+/* Any thread that holds a lock which keeps the strand open. */
+COLD void strand_fail(struct strand *strand, int fault);
 /* After a receive that gave no bytes, which may mean only that the pipe is empty. */
 void duct_note_end(struct duct *duct, ssize_t result);
 
 /* For the event thread. */
-bool line_add(struct trunk *trunk, struct path *path);
-void line_close(struct line *line, const char *reason);
-/* Gives up on the lines that have failed. True while one of them is still open. */
-bool lines_review(struct trunk *trunk, bool awaits_peer, int64_t now);
+bool strand_add(struct trunk *trunk, struct path *path);
+void strand_close(struct strand *strand, const char *reason);
+/* Gives up on the strands that have failed. True while one of them is still open. */
+bool strands_review(struct trunk *trunk, bool awaits_peer, int64_t now);
 
 void trunk_describe(struct trunk *trunk, char *text, size_t capacity);
 bool trunk_report_path(struct trunk *trunk, size_t index, weir_path_t *path);
 
-static inline bool line_works(const struct line *line)
+static inline bool strand_works(const struct strand *strand)
 {
-    return !atomic_load_explicit(&line->fault, memory_order_relaxed);
+    return !atomic_load_explicit(&strand->fault, memory_order_relaxed);
 }
 
 /* Under the lock that lets the caller send on it. */

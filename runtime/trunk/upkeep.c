@@ -1,4 +1,4 @@
-/* The event thread's care of trunks: late acknowledgements, failed lines, unwanted slices, and saying goodbye. */
+/* The event thread's care of trunks: late acknowledgements, failed strands, unwanted slices, and saying goodbye. */
 #include "runtime/trunk/cargo.h"
 #include "runtime/trunk/flow.h"
 #include "runtime/trunk/network.h"
@@ -41,7 +41,7 @@ static bool trunk_keep_up(struct trunk *trunk, int64_t now)
     trunk_unlock(trunk);
     if (is_lost) return false;
     for (int priority = 0; priority < PRIORITIES; priority++) awaits_peer |= flow_tend(&trunk->flows[priority]);
-    return lines_review(trunk, awaits_peer, now) || awaits_peer || discarded;
+    return strands_review(trunk, awaits_peer, now) || awaits_peer || discarded;
 }
 
 void network_keep_up(struct weir *weir, struct errand *errand)
@@ -89,8 +89,8 @@ static bool trunk_is_settled(struct trunk *trunk, uint64_t *acked)
         *acked += flow->acked;
         flow_unlock(flow);
     }
-    const struct line *line = trunk->carries_small;
-    return has_heard_all || (has_enough && line && !trunk->network->carrier->ops->is_sending(line->path));
+    const struct strand *strand = trunk->carries_small;
+    return has_heard_all || (has_enough && strand && !trunk->network->carrier->ops->is_sending(strand->path));
 }
 
 /* WEIR_OK once no trunk is left. */
@@ -109,7 +109,7 @@ static weir_status_t network_see_off(void *argument)
         trunk->acked_at_leave = acked;
         if (!is_settled && now < trunk->patience_ends && now < weir->close_deadline) continue;
         if (!is_settled && !trunk->has_closed && trunk_has_unanswered_sends(trunk)) network->unanswered = trunk->peer;
-        trunk_close_lines(trunk, "this runtime closed");
+        trunk_close_strands(trunk, "this runtime closed");
     }
     return list_is_empty(&network->trunks) ? WEIR_OK : WEIR_ERR_TIMEOUT;
 }

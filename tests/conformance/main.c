@@ -11,6 +11,8 @@ static const struct target {
     {"self", "self", LAYOUT_THREADS},
     {"sm", "sm", LAYOUT_PROCESSES},
     {"sm-in-one-process", "sm", LAYOUT_RUNTIMES},
+    {"tcp", "tcp", LAYOUT_PROCESSES},
+    {"tcp-in-one-process", "tcp", LAYOUT_RUNTIMES},
 };
 
 static const struct group groups[] = {
