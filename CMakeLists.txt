@@ -7,6 +7,7 @@ project(weir VERSION ${version} DESCRIPTION "A communication runtime for threade
 option(WEIR_BUILD_TOOLS "Build the weir command and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_BUILD_TESTS "Build the tests" OFF)
 option(WEIR_UNITY_BUILD "Compile the library as one file. Off is for analysers: the archive is then unusable" ON)
+set(WEIR_PMIX AUTO CACHE STRING "Join jobs of mpirun and srun: ON, OFF, or AUTO for wherever libpmix is found")
 option(WEIR_WERROR "Treat warnings as errors" OFF)
 set(WEIR_SANITIZE "" CACHE STRING "The sanitizers to build with, separated by spaces")
 
@@ -29,6 +30,12 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.5)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(ck REQUIRED ck)
+if(WEIR_PMIX)
+  pkg_check_modules(pmix pmix>=4)
+  if(NOT pmix_FOUND AND NOT WEIR_PMIX STREQUAL AUTO)
+    message(FATAL_ERROR "WEIR_PMIX is on, but pkg-config finds no pmix of version 4 or later")
+  endif()
+endif()
 
 # The source links to this; tests get -Wall -Wextra alone.
 add_library(weir_strict INTERFACE)

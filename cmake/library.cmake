@@ -3,12 +3,19 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS runtime/*.c channels/*.c)
 add_library(weir_objects OBJECT ${library_sources})
 target_include_directories(weir_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(weir_objects SYSTEM PUBLIC ${ck_INCLUDE_DIRS})
-target_link_libraries(weir_objects PUBLIC Threads::Threads PkgConfig::hwloc PkgConfig::sodium PRIVATE weir_strict)
+target_link_libraries(weir_objects PUBLIC Threads::Threads PkgConfig::hwloc PkgConfig::sodium ${CMAKE_DL_LIBS}
+  PRIVATE weir_strict)
 # Neighbouring fields merged into one vector load stall on the separate stores that just wrote them.
 target_compile_options(weir_objects PUBLIC -fno-strict-aliasing
   PRIVATE -fno-tree-slp-vectorize -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 target_compile_definitions(weir_objects PUBLIC
   WEIR_CHECKED_BUILD=$<OR:$<CONFIG:Debug>,$<BOOL:${WEIR_SANITIZE}>>)
+
+# Only the headers: libpmix is loaded when a launcher calls for it.
+if(WEIR_PMIX AND pmix_FOUND)
+  target_include_directories(weir_objects SYSTEM PRIVATE ${pmix_INCLUDE_DIRS})
+  target_compile_definitions(weir_objects PRIVATE WEIR_HAS_PMIX)
+endif()
 
 # One translation unit: calls inline across files, and the archive can hide every internal name.
 set_target_properties(weir_objects PROPERTIES
@@ -24,6 +31,6 @@ add_custom_command(TARGET weir_static POST_BUILD COMMAND ${CMAKE_OBJCOPY} --loca
 foreach(library weir weir_static)
   target_include_directories(${library} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  target_link_libraries(${library} PRIVATE Threads::Threads PkgConfig::hwloc PkgConfig::sodium)
+  target_link_libraries(${library} PRIVATE Threads::Threads PkgConfig::hwloc PkgConfig::sodium ${CMAKE_DL_LIBS})
   add_library(weir::${library} ALIAS ${library})
 endforeach()

@@ -3,6 +3,7 @@
 #include "perf_job.h"
 #include "perf_plan.h"
 #include "perf_size.h"
+#include "variables.h"
 
 #include <cJSON.h>
 #include <errno.h>
@@ -103,8 +104,7 @@ static void print_json(const cJSON *report)
 
 static void run_plan(const struct perf_plan *plan)
 {
-    const char *job = getenv("WEIR_JOB");
-    bool launched = job && *job;
+    bool launched = has_variable("WEIR_SIZE") || has_variable("PMIX_NAMESPACE");
 
     cJSON *report = cJSON_CreateObject();
     cJSON_AddStringToObject(report, "version", WEIR_VERSION);

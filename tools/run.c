@@ -3,6 +3,7 @@
 
 #include "commands.h"
 #include "complain.h"
+#include "variables.h"
 
 #include <weir.h>
 
@@ -45,13 +46,6 @@ static bool read_binding(const char *text, struct run_plan *plan)
     if (plan->bind_to_cores || strcasecmp(text, "none") == 0) return true;
     complain("--bind-to: \"%s\" is neither core nor none", text);
     return false;
-}
-
-/* As the library reads it: a blank value means unset. */
-static bool has_variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && value[strspn(value, " \t\r\n")];
 }
 
 static bool export_variable(const char *name, const char *value)

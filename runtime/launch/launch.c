@@ -5,7 +5,9 @@
 #include "runtime/base/escape.h"
 #include "runtime/base/local_socket.h"
 #include "runtime/launch/membership.h"
+#include "runtime/launch/pmix_job.h"
 #include "runtime/launch/whereabouts.h"
+#include "runtime/settings/resolve.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,51 +23,89 @@ _Static_assert((int)ENTRY_SIZE <= (int)MEETING_ENTRY_MAX, "every method can carr
 
 /* ---- Finding the job ---- */
 
-/* Runtimes pair by name, or else by the order in which each rank opens them. */
-static weir_status_t launch_enrol(struct launch *launch, const char *job)
+/* Runtimes pair by name, or else by the order in which each rank opens them. PMIx needs the order within a name too. */
+static weir_status_t launch_make_title(struct launch *launch, const char *job, int rank)
 {
     struct meeting *meeting = &launch->meeting;
     const char *name = meeting->settings->name;
-    struct membership *membership = membership_add(job, meeting->rank, "");
+    bool is_counted = !*name || launch->method == &pmix_job_ops;
+    struct membership *membership = membership_add(job, rank, is_counted ? name : "");
     if (!membership) return error_set(WEIR_ERR_NO_MEMORY, "no memory to join the job");
-    if (*name) {
-        snprintf(meeting->title, sizeof meeting->title, "\"%.48s\"", name);
-        return WEIR_OK;
-    }
+    size_t length = *name ? (size_t)snprintf(meeting->title, sizeof meeting->title, "\"%.48s\"", name) : 0;
+    if (!is_counted) return WEIR_OK;
     launch->membership = membership;
     launch->number = membership_take_number(membership);
-    snprintf(meeting->title, sizeof meeting->title, "#%u", launch->number + 1);
+    snprintf(meeting->title + length, sizeof meeting->title - length, "#%u", launch->number + 1);
     return WEIR_OK;
+}
+
+/* Leaves the method unset if the rank is another process's. */
+static weir_status_t launch_enrol(struct launch *launch, const struct meeting_ops *method, const char *job, int rank)
+{
+    /* People hand out the ranks of WEIR_ROOT, so there a second process with a rank is a mistake for rank 0 to name. */
+    bool needs_claim = method == &assembly_ops || method == &pmix_job_ops;
+    if (membership_is_inherited(job, rank) || (needs_claim && !membership_claim(job, rank, &launch->claim))) {
+        log_write(&launch->meeting.settings->log, WEIR_LOG_WARN,
+                  "another process is rank %d of job %s, so this one is a job of one", rank, job);
+        return WEIR_OK;
+    }
+    launch->method = method;
+    return launch_make_title(launch, job, rank);
 }
 
 static weir_status_t launch_find_by_settings(struct launch *launch, const struct settings *settings)
 {
-    bool has_root = *settings->root;
-    const char *job = has_root ? settings->root : settings->job;
+    if (settings->size == 1) return WEIR_OK;
     int rank = (int)settings->rank;
-    /* People hand out the ranks of WEIR_ROOT, so there a second process with a rank is a mistake for rank 0 to name. */
-    if (membership_is_inherited(job, rank) || (!has_root && !membership_claim(job, rank, &launch->claim))) {
-        log_write(&settings->log, WEIR_LOG_WARN, "another process is rank %d of job %s, so this one is a job of one",
-                  rank, job);
-        return WEIR_OK;
-    }
-    launch->method = !has_root ? &assembly_ops : rank == 0 ? &root_host_ops : &root_guest_ops;
+    weir_status_t status = *settings->root
+                               ? launch_enrol(launch, rank ? &root_guest_ops : &root_host_ops, settings->root, rank)
+                               : launch_enrol(launch, &assembly_ops, settings->job, rank);
+    if (!launch->method) return status;
     launch->meeting.rank = rank;
     launch->meeting.size = (int)settings->size;
-    return launch_enrol(launch, job);
+    return status;
 }
 
+/* srun without --mpi=pmix, MPICH's mpiexec and torchrun start several processes, and offer Weir no way to meet. */
+static void launch_warn_of_other_launchers(const struct log *log)
+{
+    static const char *const sizes[] = {"SLURM_STEP_NUM_TASKS", "PMI_SIZE", "WORLD_SIZE"};
+    for (size_t i = 0; i < count_of(sizes); i++) {
+        const char *size = getenv(sizes[i]);
+        if (!size || strtol(size, NULL, 10) < 2) continue;
+        log_write(
+            log, WEIR_LOG_WARN,
+            "%s is %s, but without PMIx or WEIR_ROOT this process is a job of one; WEIR_SIZE=1 says that is meant",
+            sizes[i], size);
+        return;
+    }
+}
+
+static weir_status_t launch_find_by_launcher(struct launch *launch)
+{
+    char job[SETTING_TEXT_SIZE];
+    int rank;
+    if (!pmix_job_detect(job, &rank)) {
+        launch_warn_of_other_launchers(&launch->meeting.settings->log);
+        return WEIR_OK;
+    }
+    weir_status_t status = launch_enrol(launch, &pmix_job_ops, job, rank);
+    return status == WEIR_OK && launch->method ? pmix_job_connect(&launch->meeting) : status;
+}
+
+/* The nearest word wins: the program's, then WEIR_SIZE, as from a `weir run` under mpirun, then the launcher's. */
 static weir_status_t launch_find(struct launch *launch, const weir_options_t *options)
 {
     struct meeting *meeting = &launch->meeting;
     if (options && options->job.allgather) {
+        launch->method = &given_ops;
         meeting->given = options->job;
         meeting->rank = options->job.rank;
         meeting->size = options->job.size;
-        launch->method = meeting->size > 1 ? &given_ops : NULL;
         return WEIR_OK;
     }
-    return meeting->settings->size > 1 ? launch_find_by_settings(launch, meeting->settings) : WEIR_OK;
+    if (settings_is_given(meeting->settings, "WEIR_SIZE")) return launch_find_by_settings(launch, meeting->settings);
+    return launch_find_by_launcher(launch);
 }
 
 /* ---- Meeting the other ranks ---- */

@@ -11,7 +11,7 @@ struct launch {
     bool spans_hosts;
     uint64_t strays; /* Callers that WEIR_ROOT turned away. Final once the cards are shared. */
 
-    const struct meeting_ops *method; /* NULL in a job of one. */
+    const struct meeting_ops *method; /* Unused in a job of one. */
     struct meeting meeting;
     char *table;   /* Room for the largest allgather, so that a rank without memory can still say so. */
     bool is_owing; /* The other ranks expect this one's cards. */

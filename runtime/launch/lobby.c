@@ -96,6 +96,8 @@ weir_status_t lobby_open(struct lobby *lobby, struct meeting *meeting)
         status = root_call_dial(&lobby->call);
         line_close(&lobby->call.line);
         if (status == WEIR_ERR_TIMEOUT) status = WEIR_OK;
+        /* At once, ahead of the runtimes that have stood aside and are watching the port. */
+        if (status == WEIR_OK && lobby->call.was_sent_elsewhere && !lobby_open_doors(lobby)) break;
         if (status == WEIR_OK && !root_call_pause(&lobby->call)) status = lobby_explain_doors(lobby, error);
     }
     return status;

@@ -140,13 +140,13 @@ weir_status_t root_call_dial(struct root_call *call)
     return status;
 }
 
-/* Only every other pause is cut short, so that a rank with the wrong name does not call without rest. */
+/* Once sent elsewhere, it calls back soon. Every other pause grows, so that a rank with the wrong name calms down. */
 bool root_call_pause(struct root_call *call)
 {
-    bool is_brief = call->was_sent_elsewhere && call->tries % 2;
+    int64_t longest = SECOND / 2;
+    if (call->was_sent_elsewhere) longest = ROOT_RECALL + (++call->recalls % 2 ? 0 : call->recalls * MILLISECOND);
     call->was_sent_elsewhere = false;
     call->tries++;
     /* A try with no time left would put "timed out" in the place of the real reason. */
-    return meeting_pause(call->meeting, call->since, is_brief ? ROOT_RECALL : SECOND / 2) &&
-           clock_now() < call->meeting->deadline;
+    return meeting_pause(call->meeting, call->since, longest) && clock_now() < call->meeting->deadline;
 }

@@ -17,7 +17,7 @@ struct root_call {
     struct line line;
     struct addrinfo *addresses; /* As last resolved; NULL if that failed. */
     int64_t since;
-    unsigned tries;
+    unsigned tries, recalls;
     bool was_sent_elsewhere;
     char tried[200]; /* What came of each address in the latest try. */
     char heard[200]; /* The latest answer from something that listens. It outlasts refusals, as it says more. */

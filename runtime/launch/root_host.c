@@ -72,8 +72,10 @@ static weir_status_t root_hear(struct root *root, int rank)
         return WEIR_OK;
     }
     if (news == LINE_MEMO && root->absent) root_send_failure(&seat->line, root_explain_absence(root));
-    root_vacate(root, rank);
-    if (!root->meeting->round) return WEIR_OK;
+    if (!root->meeting->round) {
+        root_vacate(root, rank);
+        return WEIR_OK;
+    }
     return error_set(WEIR_ERR_UNREACHABLE, "rank %d %s while the job was assembling", rank,
                      news == LINE_MEMO     ? "reached its WEIR_OPEN_TIMEOUT"
                      : news == LINE_CLOSED ? "died"

@@ -55,6 +55,20 @@ test_a_bad_value_fails_by_name() {
     expect_equal "$(<out)" ""
 }
 
+test_the_key_is_never_shown() {
+    expect_status 0 env WEIR_KEY=sesame WEIR_LOG=debug weir info
+    expect_line 'WEIR_KEY +\(hidden\) +environment'
+    cat out err >shown
+    expect_status 0 env WEIR_KEY=sesame WEIR_KYE=sesame weir info --json
+    cat out err >>shown
+    expect_status 1 env WEIR_KEY=$'sesame\001' weir info
+    expect_text err 'WEIR_KEY is not valid'
+    cat out err >>shown
+    expect_status 2 weir run -n 1 --set "key=sesame$(printf %0300d 0)" true
+    expect_text err 'WEIR_KEY is not valid'
+    ! grep sesame shown out err || fail "the key is shown"
+}
+
 test_output_that_cannot_be_written_is_a_failure() {
     expect_status 1 bash -c 'weir info >/dev/full'
     expect_text err "cannot write the output"

@@ -59,6 +59,21 @@ test_ranks_learn_their_place_in_a_fresh_job() {
     [[ $(WEIR_JOB=$job weir run -n 1 printenv WEIR_JOB) != "$job" ]] || fail "two jobs share a name"
 }
 
+test_ranks_share_a_fresh_key_unless_one_is_given() {
+    expect_status 0 env WEIR_KEY=' ' weir run -n 2 printenv WEIR_KEY
+    local key
+    key=$(sort -u out)
+    [[ $key =~ ^[0-9a-f]{64}$ ]] || fail "the key is '$key'"
+    [[ $(weir run -n 1 printenv WEIR_KEY) != "$key" ]] || fail "two jobs share a key"
+    expect_equal "$(WEIR_KEY=mine weir run -n 1 printenv WEIR_KEY)" mine
+    expect_equal "$(weir run -n 1 --set key=mine printenv WEIR_KEY)" mine
+}
+
+test_a_job_inside_a_rank_does_not_inherit_its_root() {
+    expect_status 1 env WEIR_ROOT=outer:1 WEIR_RANK=3 weir run -n 1 printenv WEIR_ROOT
+    expect_equal "$(WEIR_ROOT=own:1 weir run -n 1 printenv WEIR_ROOT)" own:1
+}
+
 test_the_program_keeps_its_arguments() {
     expect_status 0 weir run -n 1 printf '<%s>' -n 'a b' '' --help
     expect_equal "$(<out)" "<-n><a b><><--help>"

@@ -1,0 +1,192 @@
+/* The allgather of a PMIx launcher: each rank publishes its entry, and fetches the others'.
+ *
+ * It uses no fence. PMIx tells fences apart only by who takes part, so one of Weir's could pair with one of MPI's, or
+ * with another runtime's. And as no call to PMIx can be given a deadline that every launcher keeps, the calls are made
+ * by a thread that the open can walk away from. */
+#include "runtime/launch/pmix_job.h"
+
+#include "runtime/launch/pmix_client.h"
+#include "runtime/locks/futex.h"
+#include "runtime/locks/sanitizer.h"
+#include "runtime/progress/spawn.h"
+
+#include <dlfcn.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum errand_state { ERRAND_RUNNING, ERRAND_DONE, ERRAND_ABANDONED };
+
+/* Work for that thread. Whichever of the two leaves it last frees it. */
+struct errand {
+    weir_status_t (*run)(struct errand *errand);
+    _Atomic uint32_t state;
+    atomic_int awaited; /* The rank that is being fetched; or -1. */
+    weir_status_t status;
+    char reason[ERROR_TEXT_SIZE];
+    struct meeting meeting; /* A copy, whose pointers are not followed. */
+    size_t entry_size;
+    char table[];
+};
+
+bool pmix_job_detect(char job[SETTING_TEXT_SIZE], int *rank)
+{
+    const char *namespace = getenv("PMIX_NAMESPACE"), *rank_text = getenv("PMIX_RANK");
+    if (!namespace || !*namespace) return false;
+    *rank = rank_text ? (int)strtol(rank_text, NULL, 10) : 0;
+
+    /* Two of mpirun may choose the same namespace, but their servers differ. */
+    uint8_t digest[crypto_shorthash_KEYBYTES] = {0};
+    const char *parts[] = {namespace, getenv("PMIX_SERVER_URI2")};
+    for (size_t i = 0; i < count_of(parts) && parts[i]; i++)
+        crypto_shorthash(digest + i * crypto_shorthash_BYTES, (const uint8_t *)parts[i], strlen(parts[i]),
+                         (const uint8_t[crypto_shorthash_KEYBYTES]){0});
+    strcpy(job, "pmix:");
+    sodium_bin2hex(job + strlen(job), 2 * sizeof digest + 1, digest, sizeof digest);
+    return true;
+}
+
+static void *errand_work(void *argument)
+{
+    struct errand *errand = argument;
+    errand->status = errand->run(errand);
+    snprintf(errand->reason, sizeof errand->reason, "%s", weir_last_error());
+    /* acquire: the opener's last look at the errand; see errand_await */
+    if (atomic_exchange(&errand->state, ERRAND_DONE) == ERRAND_ABANDONED) {
+        tsan_mirror_acquire(errand);
+        free(errand);
+    } else {
+        futex_wake(&errand->state, 1, FUTEX_IN_PROCESS);
+    }
+    return NULL;
+}
+
+static weir_status_t errand_explain_delay(const struct meeting *meeting, int awaited)
+{
+    if (awaited < 0)
+        return error_set(WEIR_ERR_UNREACHABLE, "the launcher's PMIx server did not answer within WEIR_OPEN_TIMEOUT");
+    return error_set(WEIR_ERR_UNREACHABLE,
+                     "rank %d of %d, and perhaps later ones, did not open the runtime %s within WEIR_OPEN_TIMEOUT",
+                     awaited, meeting->size, meeting->title);
+}
+
+/* Runs the errand. Unless that gives WEIR_OK, it is gone. */
+static weir_status_t errand_await(struct errand *errand, const struct meeting *meeting)
+{
+    pthread_t thread;
+    weir_status_t status = spawn_thread(&thread, "weir-pmix", errand_work, errand);
+    if (status != WEIR_OK) return free(errand), status;
+    while (errand->state == ERRAND_RUNNING && clock_now() < meeting->deadline)
+        futex_wait(&errand->state, ERRAND_RUNNING, meeting->deadline, FUTEX_IN_PROCESS);
+
+    int awaited = errand->awaited;
+    tsan_mirror_release(errand);
+    /* release: every look at the errand; see errand_work */
+    if (atomic_exchange(&errand->state, ERRAND_ABANDONED) == ERRAND_RUNNING) {
+        pthread_detach(thread);
+        return errand_explain_delay(meeting, awaited);
+    }
+    pthread_join(thread, NULL);
+    if (errand->status == WEIR_OK) return WEIR_OK;
+    status = error_set(errand->status, "%s", errand->reason);
+    free(errand);
+    return status;
+}
+
+static struct errand *errand_create(const struct meeting *meeting, weir_status_t (*run)(struct errand *),
+                                    size_t entry_size)
+{
+    struct errand *errand = calloc(1, sizeof *errand + (size_t)meeting->size * entry_size);
+    if (!errand) return NULL;
+    errand->run = run;
+    errand->awaited = -1;
+    errand->meeting = *meeting;
+    errand->entry_size = entry_size;
+    return errand;
+}
+
+static weir_status_t errand_connect(struct errand *errand)
+{
+    return pmix_client_connect(&errand->meeting.rank, &errand->meeting.size);
+}
+
+/* An errand may outlive its open, and the count of opens must last as long as what was published. Where Weir is part of
+ * the program itself, dlopen finds nothing, and nothing is needed. */
+static void pmix_job_stay_loaded(void)
+{
+    Dl_info library;
+    if (dladdr(&pmix_job_ops, &library)) dlopen(library.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
+weir_status_t pmix_job_connect(struct meeting *meeting)
+{
+    pmix_job_stay_loaded();
+    struct errand *errand = errand_create(meeting, errand_connect, 0);
+    if (!errand) return error_set(WEIR_ERR_NO_MEMORY, "no memory to call PMIx");
+    weir_status_t status = errand_await(errand, meeting);
+    if (status != WEIR_OK) return status;
+    meeting->rank = errand->meeting.rank;
+    meeting->size = errand->meeting.size;
+    free(errand);
+    return WEIR_OK;
+}
+
+static weir_status_t errand_fetch(struct errand *errand, const char *key, int rank)
+{
+    errand->awaited = rank;
+    for (int64_t since = clock_now();;) {
+        weir_status_t status =
+            pmix_client_fetch(rank, key, errand->table + (size_t)rank * errand->entry_size, errand->entry_size);
+        if (status != WEIR_ERR_TIMEOUT) return status;
+        if (!meeting_pause(&errand->meeting, since, 50 * MILLISECOND))
+            return errand_explain_delay(&errand->meeting, rank);
+    }
+}
+
+static weir_status_t errand_allgather(struct errand *errand)
+{
+    const struct meeting *meeting = &errand->meeting;
+    char key[MEETING_TITLE_SIZE + 32];
+    snprintf(key, sizeof key, "weir.%u.%s", meeting->round, meeting->title);
+    weir_status_t status =
+        pmix_client_publish(key, errand->table + (size_t)meeting->rank * errand->entry_size, errand->entry_size);
+    for (int rank = 0; rank < meeting->size && status == WEIR_OK; rank++)
+        if (rank != meeting->rank) status = errand_fetch(errand, key, rank);
+    return status;
+}
+
+static weir_status_t pmix_job_exchange(const struct meeting *meeting, char *table, size_t entry_size)
+{
+    struct errand *errand = errand_create(meeting, errand_allgather, entry_size);
+    if (!errand) return error_set(WEIR_ERR_NO_MEMORY, "no memory for %d ranks", meeting->size);
+    memcpy(errand->table, table, (size_t)meeting->size * entry_size);
+    weir_status_t status = errand_await(errand, meeting);
+    if (status != WEIR_OK) return status;
+    memcpy(table, errand->table, (size_t)meeting->size * entry_size);
+    free(errand);
+    return WEIR_OK;
+}
+
+/* When the last rank of a host exits, the launcher forgets what was published there. So a rank stays until the others
+ * say that they have read its cards. What they say can be forgotten in the same way, so this wait is short, and its
+ * running out is no failure. */
+static void pmix_job_await_receipts(const struct meeting *meeting)
+{
+    struct meeting farewell = *meeting;
+    farewell.round++;
+    int64_t deadline = clock_now() + 2 * SECOND + meeting->size * MILLISECOND;
+    if (deadline < farewell.deadline) farewell.deadline = deadline;
+    char *receipts = calloc((size_t)meeting->size, 1);
+    if (receipts) pmix_job_exchange(&farewell, receipts, 1);
+    free(receipts);
+}
+
+static weir_status_t pmix_job_allgather(struct meeting *meeting, char *table, size_t entry_size)
+{
+    weir_status_t status = pmix_job_exchange(meeting, table, entry_size);
+    if (status == WEIR_OK && meeting->round > 0) pmix_job_await_receipts(meeting);
+    return status;
+}
+
+const struct meeting_ops pmix_job_ops = {.allgather = pmix_job_allgather};
