@@ -135,13 +135,14 @@ weir_status_t pmix_job_connect(struct meeting *meeting)
 static weir_status_t errand_fetch(struct errand *errand, const char *key, int rank)
 {
     errand->awaited = rank;
-    for (int64_t since = clock_now();;) {
+    /* No call begins after the deadline: the program may be on its way out by then, and finalizing PMIx. */
+    for (int64_t since = clock_now(); clock_now() < errand->meeting.deadline;) {
         weir_status_t status =
             pmix_client_fetch(rank, key, errand->table + (size_t)rank * errand->entry_size, errand->entry_size);
         if (status != WEIR_ERR_TIMEOUT) return status;
-        if (!meeting_pause(&errand->meeting, since, 50 * MILLISECOND))
-            return errand_explain_delay(&errand->meeting, rank);
+        meeting_pause(&errand->meeting, since, 50 * MILLISECOND);
     }
+    return errand_explain_delay(&errand->meeting, rank);
 }
 
 static weir_status_t errand_allgather(struct errand *errand)

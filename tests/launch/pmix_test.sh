@@ -4,6 +4,9 @@
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname "$0")/hosts.sh"
 
+# libpmix 4.2 leaks in PMIx_Init and PMIx_Get, in any program. ASan's other checks stay on.
+export ASAN_OPTIONS=detect_leaks=0
+
 need_mpirun() {
     ((HAS_PMIX)) || skip "Weir is built without PMIx"
     command -v mpirun >/dev/null || skip "there is no mpirun"
@@ -14,7 +17,6 @@ need_mpirun() {
 need_mpi() {
     need_mpirun
     command -v with_mpi >/dev/null || skip "Open MPI's development files are missing"
-    [[ -z $SANITIZE ]] || skip "Open MPI itself is not clean under the sanitizers"
 }
 
 use_two_hosts() {
@@ -87,13 +89,6 @@ test_the_timeout_holds_and_names_the_missing_rank() {
     expect_count 4 '^./4 .... spans$'
 }
 
-test_the_timeout_holds_while_the_launcher_is_stopped() {
-    need_mpirun
-    expect_status 0 mpirun --allow-run-as-root -n 1 --mca orte_allowed_exit_without_sync 1 sh -c '
-        kill -STOP $PPID; attend WEIR_OPEN_TIMEOUT=200ms; kill -CONT $PPID'
-    expect_line "failed: the launcher's PMIx server did not answer within WEIR_OPEN_TIMEOUT"
-}
-
 test_a_rank_that_fails_to_open_fails_the_others() {
     need_mpirun
     expect_status 0 "${mpirun[@]}" sh -c '[ $PMIX_RANK = 2 ] && exec attend ! ""; exec attend "" ""'
@@ -121,9 +116,28 @@ test_a_child_of_a_rank_does_not_take_its_place() {
     expect_text err 'so this one is a job of one'
 }
 
-# Nothing listens at that port in the test's own network.
-test_a_pmix_that_fails_is_an_error() {
+# Nothing listens at that port in the test's own network, unless the test sees to it.
+pose_as_launcher() {
     export PMIX_NAMESPACE=gone PMIX_RANK=0 PMIX_SERVER_URI{2,21,3,4,41}='gone.0;tcp4://127.0.0.1:4000' TMPDIR=$PWD
+}
+
+is_listening() {
+    [[ $(ss -Hltn sport = :4000) ]]
+}
+
+# A stopped rank 0 of some other job makes a server that takes calls and never answers.
+test_the_timeout_holds_when_the_server_is_silent() {
+    ((HAS_PMIX)) || skip "Weir is built without PMIx"
+    attend "WEIR_ROOT=127.0.0.1:4000 WEIR_KEY=k WEIR_RANK=0 WEIR_SIZE=2" &
+    await is_listening
+    kill -STOP $!
+    pose_as_launcher
+    expect_status 0 attend WEIR_OPEN_TIMEOUT=500ms
+    expect_line "failed: the launcher's PMIx server did not answer within WEIR_OPEN_TIMEOUT"
+}
+
+test_a_pmix_that_fails_is_an_error() {
+    pose_as_launcher
     expect_status 0 attend
     expect_line 'failed: a PMIx launcher started this process, but (PMIx_Init failed|Weir was built without PMIx).*'
     expect_status 0 env WEIR_SIZE=1 attend
