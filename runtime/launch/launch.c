@@ -186,9 +186,11 @@ weir_status_t launch_join(struct launch *launch, const weir_options_t *options, 
     memberships_hold();
     weir_status_t status = launch_find(launch, options);
     if (status != WEIR_OK) return status;
-    launch->rank = launch->meeting.rank;
-    launch->size = launch->meeting.size;
-    if (launch->size > 1) settings->log.rank = launch->rank;
+    if (launch->meeting.size > 1) {
+        launch->rank = launch->meeting.rank;
+        launch->size = launch->meeting.size;
+        settings->log.rank = launch->rank;
+    }
 
     launch->nearness = calloc((size_t)launch->size, sizeof *launch->nearness);
     launch->table = calloc((size_t)launch->size, ENTRY_SIZE);

@@ -42,8 +42,8 @@ bool pmix_job_detect(char job[SETTING_TEXT_SIZE], int *rank)
     for (size_t i = 0; i < count_of(parts) && parts[i]; i++)
         crypto_shorthash(digest + i * crypto_shorthash_BYTES, (const uint8_t *)parts[i], strlen(parts[i]),
                          (const uint8_t[crypto_shorthash_KEYBYTES]){0});
-    strcpy(job, "pmix:");
-    sodium_bin2hex(job + strlen(job), 2 * sizeof digest + 1, digest, sizeof digest);
+    char text[2 * sizeof digest + 1];
+    snprintf(job, SETTING_TEXT_SIZE, "pmix:%s", sodium_bin2hex(text, sizeof text, digest, sizeof digest));
     return true;
 }
 
@@ -71,12 +71,13 @@ static weir_status_t errand_explain_delay(const struct meeting *meeting, int awa
                      awaited, meeting->size, meeting->title);
 }
 
-/* Runs the errand. Unless that gives WEIR_OK, it is gone. */
-static weir_status_t errand_await(struct errand *errand, const struct meeting *meeting)
+/* Runs the errand. If it has to be left to the thread, the caller's pointer becomes NULL. */
+static weir_status_t errand_await(struct errand **owned, const struct meeting *meeting)
 {
+    struct errand *errand = *owned;
     pthread_t thread;
     weir_status_t status = spawn_thread(&thread, "weir-pmix", errand_work, errand);
-    if (status != WEIR_OK) return free(errand), status;
+    if (status != WEIR_OK) return status;
     while (errand->state == ERRAND_RUNNING && clock_now() < meeting->deadline)
         futex_wait(&errand->state, ERRAND_RUNNING, meeting->deadline, FUTEX_IN_PROCESS);
 
@@ -85,13 +86,11 @@ static weir_status_t errand_await(struct errand *errand, const struct meeting *m
     /* release: every look at the errand; see errand_work */
     if (atomic_exchange(&errand->state, ERRAND_ABANDONED) == ERRAND_RUNNING) {
         pthread_detach(thread);
+        *owned = NULL;
         return errand_explain_delay(meeting, awaited);
     }
     pthread_join(thread, NULL);
-    if (errand->status == WEIR_OK) return WEIR_OK;
-    status = error_set(errand->status, "%s", errand->reason);
-    free(errand);
-    return status;
+    return errand->status == WEIR_OK ? WEIR_OK : error_set(errand->status, "%s", errand->reason);
 }
 
 static struct errand *errand_create(const struct meeting *meeting, weir_status_t (*run)(struct errand *),
@@ -124,12 +123,13 @@ weir_status_t pmix_job_connect(struct meeting *meeting)
     pmix_job_stay_loaded();
     struct errand *errand = errand_create(meeting, errand_connect, 0);
     if (!errand) return error_set(WEIR_ERR_NO_MEMORY, "no memory to call PMIx");
-    weir_status_t status = errand_await(errand, meeting);
-    if (status != WEIR_OK) return status;
-    meeting->rank = errand->meeting.rank;
-    meeting->size = errand->meeting.size;
+    weir_status_t status = errand_await(&errand, meeting);
+    if (errand && status == WEIR_OK) {
+        meeting->rank = errand->meeting.rank;
+        meeting->size = errand->meeting.size;
+    }
     free(errand);
-    return WEIR_OK;
+    return status;
 }
 
 static weir_status_t errand_fetch(struct errand *errand, const char *key, int rank)
@@ -162,11 +162,10 @@ static weir_status_t pmix_job_exchange(const struct meeting *meeting, char *tabl
     struct errand *errand = errand_create(meeting, errand_allgather, entry_size);
     if (!errand) return error_set(WEIR_ERR_NO_MEMORY, "no memory for %d ranks", meeting->size);
     memcpy(errand->table, table, (size_t)meeting->size * entry_size);
-    weir_status_t status = errand_await(errand, meeting);
-    if (status != WEIR_OK) return status;
-    memcpy(table, errand->table, (size_t)meeting->size * entry_size);
+    weir_status_t status = errand_await(&errand, meeting);
+    if (errand && status == WEIR_OK) memcpy(table, errand->table, (size_t)meeting->size * entry_size);
     free(errand);
-    return WEIR_OK;
+    return status;
 }
 
 /* When the last rank of a host exits, the launcher forgets what was published there. So a rank stays until the others
