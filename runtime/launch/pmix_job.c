@@ -16,11 +16,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum errand_state { ERRAND_RUNNING, ERRAND_DONE, ERRAND_ABANDONED };
+enum job_task_state { ERRAND_RUNNING, ERRAND_DONE, ERRAND_ABANDONED };
 
 /* Work for that thread. Whichever of the two leaves it last frees it. */
-struct errand {
-    weir_status_t (*run)(struct errand *errand);
+struct job_task {
+    weir_status_t (*run)(struct job_task *task);
     _Atomic uint32_t state;
     atomic_int awaited; /* The rank that is being fetched; or -1. */
     weir_status_t status;
@@ -47,22 +47,22 @@ bool pmix_job_detect(char job[SETTING_TEXT_SIZE], int *rank)
     return true;
 }
 
-static void *errand_work(void *argument)
+static void *job_task_work(void *argument)
 {
-    struct errand *errand = argument;
-    errand->status = errand->run(errand);
-    snprintf(errand->reason, sizeof errand->reason, "%s", weir_last_error());
-    /* acquire: the opener's last look at the errand; see errand_await */
-    if (atomic_exchange(&errand->state, ERRAND_DONE) == ERRAND_ABANDONED) {
-        tsan_mirror_acquire(errand);
-        free(errand);
+    struct job_task *task = argument;
+    task->status = task->run(task);
+    snprintf(task->reason, sizeof task->reason, "%s", weir_last_error());
+    /* acquire: the opener's last look at the task; see job_task_await */
+    if (atomic_exchange(&task->state, ERRAND_DONE) == ERRAND_ABANDONED) {
+        tsan_mirror_acquire(task);
+        free(task);
     } else {
-        futex_wake(&errand->state, 1, FUTEX_IN_PROCESS);
+        futex_wake(&task->state, 1, FUTEX_IN_PROCESS);
     }
     return NULL;
 }
 
-static weir_status_t errand_explain_delay(const struct meeting *meeting, int awaited)
+static weir_status_t job_task_explain_delay(const struct meeting *meeting, int awaited)
 {
     if (awaited < 0)
         return error_set(WEIR_ERR_UNREACHABLE, "the launcher's PMIx server did not answer within WEIR_OPEN_TIMEOUT");
@@ -71,46 +71,46 @@ static weir_status_t errand_explain_delay(const struct meeting *meeting, int awa
                      awaited, meeting->size, meeting->title);
 }
 
-/* Runs the errand. If it has to be left to the thread, the caller's pointer becomes NULL. */
-static weir_status_t errand_await(struct errand **owned, const struct meeting *meeting)
+/* Runs the task. If it has to be left to the thread, the caller's pointer becomes NULL. */
+static weir_status_t job_task_await(struct job_task **owned, const struct meeting *meeting)
 {
-    struct errand *errand = *owned;
+    struct job_task *task = *owned;
     pthread_t thread;
-    weir_status_t status = spawn_thread(&thread, "weir-pmix", errand_work, errand);
+    weir_status_t status = spawn_thread(&thread, "weir-pmix", job_task_work, task);
     if (status != WEIR_OK) return status;
-    while (errand->state == ERRAND_RUNNING && clock_now() < meeting->deadline)
-        futex_wait(&errand->state, ERRAND_RUNNING, meeting->deadline, FUTEX_IN_PROCESS);
+    while (task->state == ERRAND_RUNNING && clock_now() < meeting->deadline)
+        futex_wait(&task->state, ERRAND_RUNNING, meeting->deadline, FUTEX_IN_PROCESS);
 
-    int awaited = errand->awaited;
-    tsan_mirror_release(errand);
-    /* release: every look at the errand; see errand_work */
-    if (atomic_exchange(&errand->state, ERRAND_ABANDONED) == ERRAND_RUNNING) {
+    int awaited = task->awaited;
+    tsan_mirror_release(task);
+    /* release: every look at the task; see job_task_work */
+    if (atomic_exchange(&task->state, ERRAND_ABANDONED) == ERRAND_RUNNING) {
         pthread_detach(thread);
         *owned = NULL;
-        return errand_explain_delay(meeting, awaited);
+        return job_task_explain_delay(meeting, awaited);
     }
     pthread_join(thread, NULL);
-    return errand->status == WEIR_OK ? WEIR_OK : error_set(errand->status, "%s", errand->reason);
+    return task->status == WEIR_OK ? WEIR_OK : error_set(task->status, "%s", task->reason);
 }
 
-static struct errand *errand_create(const struct meeting *meeting, weir_status_t (*run)(struct errand *),
-                                    size_t entry_size)
+static struct job_task *job_task_create(const struct meeting *meeting, weir_status_t (*run)(struct job_task *),
+                                        size_t entry_size)
 {
-    struct errand *errand = calloc(1, sizeof *errand + (size_t)meeting->size * entry_size);
-    if (!errand) return NULL;
-    errand->run = run;
-    errand->awaited = -1;
-    errand->meeting = *meeting;
-    errand->entry_size = entry_size;
-    return errand;
+    struct job_task *task = calloc(1, sizeof *task + (size_t)meeting->size * entry_size);
+    if (!task) return NULL;
+    task->run = run;
+    task->awaited = -1;
+    task->meeting = *meeting;
+    task->entry_size = entry_size;
+    return task;
 }
 
-static weir_status_t errand_connect(struct errand *errand)
+static weir_status_t job_task_connect(struct job_task *task)
 {
-    return pmix_client_connect(&errand->meeting.rank, &errand->meeting.size);
+    return pmix_client_connect(&task->meeting.rank, &task->meeting.size);
 }
 
-/* An errand may outlive its open, and the count of opens must last as long as what was published. Where Weir is part of
+/* An task may outlive its open, and the count of opens must last as long as what was published. Where Weir is part of
  * the program itself, dlopen finds nothing, and nothing is needed. */
 static void pmix_job_stay_loaded(void)
 {
@@ -121,50 +121,50 @@ static void pmix_job_stay_loaded(void)
 weir_status_t pmix_job_connect(struct meeting *meeting)
 {
     pmix_job_stay_loaded();
-    struct errand *errand = errand_create(meeting, errand_connect, 0);
-    if (!errand) return error_set(WEIR_ERR_NO_MEMORY, "no memory to call PMIx");
-    weir_status_t status = errand_await(&errand, meeting);
-    if (errand && status == WEIR_OK) {
-        meeting->rank = errand->meeting.rank;
-        meeting->size = errand->meeting.size;
+    struct job_task *task = job_task_create(meeting, job_task_connect, 0);
+    if (!task) return error_set(WEIR_ERR_NO_MEMORY, "no memory to call PMIx");
+    weir_status_t status = job_task_await(&task, meeting);
+    if (task && status == WEIR_OK) {
+        meeting->rank = task->meeting.rank;
+        meeting->size = task->meeting.size;
     }
-    free(errand);
+    free(task);
     return status;
 }
 
-static weir_status_t errand_fetch(struct errand *errand, const char *key, int rank)
+static weir_status_t job_task_fetch(struct job_task *task, const char *key, int rank)
 {
-    errand->awaited = rank;
+    task->awaited = rank;
     /* No call begins after the deadline: the program may be on its way out by then, and finalizing PMIx. */
-    for (int64_t since = clock_now(); clock_now() < errand->meeting.deadline;) {
+    for (int64_t since = clock_now(); clock_now() < task->meeting.deadline;) {
         weir_status_t status =
-            pmix_client_fetch(rank, key, errand->table + (size_t)rank * errand->entry_size, errand->entry_size);
+            pmix_client_fetch(rank, key, task->table + (size_t)rank * task->entry_size, task->entry_size);
         if (status != WEIR_ERR_TIMEOUT) return status;
-        meeting_pause(&errand->meeting, since, 50 * MILLISECOND);
+        meeting_pause(&task->meeting, since, 50 * MILLISECOND);
     }
-    return errand_explain_delay(&errand->meeting, rank);
+    return job_task_explain_delay(&task->meeting, rank);
 }
 
-static weir_status_t errand_allgather(struct errand *errand)
+static weir_status_t job_task_allgather(struct job_task *task)
 {
-    const struct meeting *meeting = &errand->meeting;
+    const struct meeting *meeting = &task->meeting;
     char key[MEETING_TITLE_SIZE + 32];
     snprintf(key, sizeof key, "weir.%u.%s", meeting->round, meeting->title);
     weir_status_t status =
-        pmix_client_publish(key, errand->table + (size_t)meeting->rank * errand->entry_size, errand->entry_size);
+        pmix_client_publish(key, task->table + (size_t)meeting->rank * task->entry_size, task->entry_size);
     for (int rank = 0; rank < meeting->size && status == WEIR_OK; rank++)
-        if (rank != meeting->rank) status = errand_fetch(errand, key, rank);
+        if (rank != meeting->rank) status = job_task_fetch(task, key, rank);
     return status;
 }
 
 static weir_status_t pmix_job_exchange(const struct meeting *meeting, char *table, size_t entry_size)
 {
-    struct errand *errand = errand_create(meeting, errand_allgather, entry_size);
-    if (!errand) return error_set(WEIR_ERR_NO_MEMORY, "no memory for %d ranks", meeting->size);
-    memcpy(errand->table, table, (size_t)meeting->size * entry_size);
-    weir_status_t status = errand_await(&errand, meeting);
-    if (errand && status == WEIR_OK) memcpy(table, errand->table, (size_t)meeting->size * entry_size);
-    free(errand);
+    struct job_task *task = job_task_create(meeting, job_task_allgather, entry_size);
+    if (!task) return error_set(WEIR_ERR_NO_MEMORY, "no memory for %d ranks", meeting->size);
+    memcpy(task->table, table, (size_t)meeting->size * entry_size);
+    weir_status_t status = job_task_await(&task, meeting);
+    if (task && status == WEIR_OK) memcpy(table, task->table, (size_t)meeting->size * entry_size);
+    free(task);
     return status;
 }
 
