@@ -158,6 +158,8 @@ static void runtime_wind_down(struct weir *weir)
         abort_all(lane);
         lane_unlock(lane);
     }
+    bulletin_wake(&weir->bulletin);
+    service_withdraw(weir);
     struct pace pace = pace_spinning(NAP);
     for (struct weir_lane *lane = lanes_newest(weir); lane || weir->guests;) {
         if (lane && lane_wind_down(lane))
@@ -176,8 +178,6 @@ weir_status_t weir_close(weir_t *weir, int64_t timeout_ns)
                          weir->pid);
     weir->close_deadline = deadline_after(clock_now(), timeout_ns);
     weir->is_closing = true;
-    bulletin_wake(&weir->bulletin);
-    service_withdraw(weir);
     progress_threads_stop(weir);
     runtime_wind_down(weir);
     for (unsigned index = 0; index < weir->rail_count; index++) {

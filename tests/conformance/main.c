@@ -7,12 +7,14 @@ const char *channel_name;
 static const struct target {
     const char *name, *channel;
     enum layout layout;
+    bool mixes_channels;
 } targets[] = {
-    {"self", "self", LAYOUT_THREADS},
-    {"sm", "sm", LAYOUT_PROCESSES},
-    {"sm-in-one-process", "sm", LAYOUT_RUNTIMES},
-    {"tcp", "tcp", LAYOUT_PROCESSES},
-    {"tcp-in-one-process", "tcp", LAYOUT_RUNTIMES},
+    {"self", "self", LAYOUT_THREADS, false},
+    {"sm", "sm", LAYOUT_PROCESSES, false},
+    {"sm-in-one-process", "sm", LAYOUT_RUNTIMES, false},
+    {"tcp", "tcp", LAYOUT_PROCESSES, false},
+    {"mixed", "tcp", LAYOUT_PROCESSES, true},
+    {"tcp-in-one-process", "tcp", LAYOUT_RUNTIMES, false},
 };
 
 static const struct group groups[] = {
@@ -32,7 +34,8 @@ static int run_on(const struct target *target, const char *pattern)
     channel_name = target->channel;
     snprintf(setting, sizeof setting, "WEIR_CHANNELS=%s", target->channel);
     settings_export(setting);
-    return suite_run(&(struct suite){target->name, groups, COUNT_OF(groups), target->layout}, pattern);
+    return suite_run(&(struct suite){target->name, groups, COUNT_OF(groups), target->layout, target->mixes_channels},
+                     pattern);
 }
 
 int main(int argc, char **argv)

@@ -19,7 +19,7 @@ static const struct ratio {
 } ratios[] = {
     {{4, 1}, "WEIR_POLL_RATIO=8:4:1"},
     {{1, 1}, "WEIR_POLL_RATIO=1:1:1"},
-    {{1, 2}, "WEIR_POLL_RATIO=1:9:1 WEIR_SELF_POLL_RATIO=8:3:6 WEIR_SM_POLL_RATIO=8:3:6"},
+    {{1, 2}, "WEIR_POLL_RATIO=1:9:1 WEIR_SELF_POLL_RATIO=8:3:6 WEIR_SM_POLL_RATIO=8:3:6 WEIR_TCP_POLL_RATIO=8:3:6"},
 };
 
 struct contest {

@@ -80,5 +80,6 @@ const struct scenario huge_scenarios[] = {
     {"gigabytes_arrive_within_a_process", HUGE_CASE, .layout = LAYOUT_THREADS},
     {"gigabytes_arrive_by_attach", HUGE_CASE, .settings = "WEIR_SM_COPY=attach WEIR_SM_PTRACER=on"},
     {"gigabytes_arrive_by_the_pipeline", HUGE_CASE, .settings = "WEIR_SM_COPY=pipeline"},
+    {"gigabytes_arrive_by_tcp", HUGE_CASE, .settings = "WEIR_CHANNELS=tcp"},
     {0},
 };

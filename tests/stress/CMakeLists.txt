@@ -28,3 +28,11 @@ add_stress(pool_on_own_lanes pool SETTINGS WEIR_WAIT_SPIN=0 WEIR_PROGRESS_SPIN=0
 add_stress(pool_on_shared_lanes pool --shared-lanes)
 add_stress(pool_with_tight_limits pool --shared-lanes --in-one-process --processes=2
   SETTINGS ${WEIR_SMALLEST_POOLS} WEIR_ENVELOPE_LIMIT=1 WEIR_LOG=error)
+
+set(tcp WEIR_CHANNELS=tcp)
+add_stress(tcp_own_lanes bursts --cancels SETTINGS ${tcp})
+add_stress(tcp_ranks_in_one_process bursts --cancels --shared-lanes --in-one-process --processes=2 SETTINGS ${tcp})
+add_stress(tcp_without_progress_threads bursts --cancels SETTINGS ${tcp} WEIR_PROGRESS_THREADS=0 WEIR_SLICE_SIZE=16k)
+add_stress(tcp_pool pool SETTINGS ${tcp} WEIR_WAIT_SPIN=0 WEIR_PROGRESS_SPIN=0)
+add_stress(mixed_bursts bursts --cancels --mixed --processes=4 --threads=3)
+add_stress(mixed_pool pool --shared-lanes --mixed --in-one-process SETTINGS WEIR_PROGRESS_THREADS=2)

@@ -15,6 +15,7 @@ static const char usage[] = "usage: stress bursts|pool [OPTION...]\n"
                             "  --shared-lanes    the threads share two lanes instead of having one each\n"
                             "  --cancels         bursts only: cancel sends and receives at random\n"
                             "  --in-one-process  the ranks are runtimes in one process, where TSan sees both ends\n"
+                            "  --mixed           odd ranks have only tcp, so the even ones use both it and sm\n"
                             "Weir's settings come from the environment.\n";
 
 static bool read_number(const char *argument, const char *prefix, uint64_t most, uint64_t *number)
@@ -50,7 +51,7 @@ static bool read_option(const char *argument, unsigned *timeout)
            read_count(argument, "--size-bits=", 30, &plan.size_bits) ||
            read_count(argument, "--timeout=", INT32_MAX, timeout) ||
            read_flag(argument, "--shared-lanes", &plan.shares_lanes) ||
-           read_flag(argument, "--cancels", &plan.cancels) ||
+           read_flag(argument, "--mixed", &plan.mixes_channels) || read_flag(argument, "--cancels", &plan.cancels) ||
            read_flag(argument, "--in-one-process", &plan.in_one_process);
 }
 
@@ -71,6 +72,7 @@ int main(int argc, char **argv)
 
     printf("To send the same messages again, add --seed=%" PRIu64 "\n", plan.seed);
     scenario.layout = plan.in_one_process ? LAYOUT_RUNTIMES : LAYOUT_PROCESSES;
+    scenario.mixes_channels = plan.mixes_channels;
     scenario.roles = (int)plan.processes;
     scenario.timeout = timeout * SECOND;
     if (job_run(&scenario) != OUTCOME_PASSED) return EXIT_FAILURE;

@@ -47,6 +47,8 @@ weir_status_t role_open_another(const struct role *role, const char *settings, w
                  role->index, role->count);
         settings_apply(options, launch);
     }
+    if (role->stage->scenario.mixes_channels)
+        settings_apply(options, role->index % 2 ? "WEIR_CHANNELS=tcp" : "WEIR_CHANNELS=all");
     settings_apply(options, settings);
     weir_status_t status = weir_open(options, weir);
     weir_options_destroy(options);
