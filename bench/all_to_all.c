@@ -1,10 +1,9 @@
 /* Every rank exchanges messages of several sizes with every other; then the job's memory is measured. */
 #include "bench/flow.h"
+#include "bench/memory.h"
 #include "bench/workloads.h"
 
-#include <errno.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { SMALL_COUNT = 256, MEDIUM_BYTES = 4 << 10, MEDIUM_COUNT = 4, LARGE_BYTES = 256 << 10, LARGE_COUNT = 2 };
@@ -64,20 +63,6 @@ static void exchange_messages(const struct exchange *exchange, size_t size, int 
         exchange_window(exchange, size, first_place + done, count - done < window ? count - done : window);
 }
 
-/* The proportional set size: this process's own pages, and its part of those that it shares. */
-static double read_pss_mib(void)
-{
-    static const char path[] = "/proc/self/smaps_rollup", label[] = "Pss:";
-    FILE *file = fopen(path, "r");
-    if (!file) bench_fail("cannot read %s: %s", path, strerror(errno));
-    char line[256];
-    bool found = false;
-    while (!found && fgets(line, sizeof line, file)) found = strncmp(line, label, strlen(label)) == 0;
-    fclose(file);
-    if (!found) bench_fail("%s has no Pss line", path);
-    return strtod(line + strlen(label), NULL) / 1024;
-}
-
 static void wait_for_all_ranks(struct flow *flow)
 {
     if (flow->rank == 0)
@@ -89,7 +74,8 @@ static void wait_for_all_ranks(struct flow *flow)
 
 static void report_memory(struct trial *trial, struct flow *flow)
 {
-    double pss = read_pss_mib();
+    /* The proportional set size: this process's own pages, and its part of those that it shares. */
+    double pss = memory_kib("Pss:") / 1024;
     if (flow->rank != 0) {
         link_send(flow->stream, 0, TAG_DATA, &pss, sizeof pss);
         return;

@@ -21,8 +21,13 @@ static char fill_of(int rank)
 
 struct flow flow_open(struct trial *trial, int depth)
 {
+    return flow_open_on(trial, &trial->link, depth);
+}
+
+struct flow flow_open_on(const struct trial *trial, struct link *link, int depth)
+{
     return (struct flow){
-        .stream = link_open_stream(&trial->link),
+        .stream = link_open_stream(link),
         .rank = trial->link.rank,
         .ranks = trial->ranks,
         .bytes = trial->bytes,
@@ -49,7 +54,7 @@ int64_t flow_agree(struct flow *flow, int64_t answer)
     if (flow->rank == 0)
         for (int peer = 1; peer < flow->ranks; peer++) link_send(flow->stream, peer, TAG_AGREE, &answer, sizeof answer);
     else
-        link_receive(flow->stream, 0, TAG_AGREE, &answer, sizeof answer);
+        link_receive(flow->stream, flow->leader, TAG_AGREE, &answer, sizeof answer);
     return answer;
 }
 
@@ -58,7 +63,7 @@ void flow_acknowledge(struct flow *flow)
     if (flow->rank == 0)
         link_receive(flow->stream, 1, TAG_DATA, flow->buffers, 0);
     else
-        link_send(flow->stream, 0, TAG_DATA, flow->buffers, 0);
+        link_send(flow->stream, flow->leader, TAG_DATA, flow->buffers, 0);
 }
 
 void flow_run(struct flow *flow, batch_fn *batch, double seconds)
@@ -88,10 +93,10 @@ void round_trip_batch(struct flow *flow)
         flow_receive(flow, 1);
         flow_expect_stamp(flow, 0, back);
     } else {
-        flow_receive(flow, 0);
+        flow_receive(flow, flow->leader);
         flow_expect_stamp(flow, 0, there);
         flow_stamp(flow, 0, back);
-        flow_send(flow, 0);
+        flow_send(flow, flow->leader);
     }
 }
 
@@ -104,7 +109,7 @@ void window_batch(struct flow *flow)
         }
         link_wait_all(flow->requests, flow->depth);
     } else {
-        for (int i = 0; i < flow->depth; i++) flow_post_receive(flow, i, 0, TAG_DATA);
+        for (int i = 0; i < flow->depth; i++) flow_post_receive(flow, i, flow->leader, TAG_DATA);
         link_wait_all(flow->requests, flow->depth);
         for (int i = 0; i < flow->depth; i++) flow_expect_stamp(flow, i, ++flow->stamps);
     }

@@ -16,6 +16,7 @@ enum { TAG_DATA, TAG_AGREE, TAG_BULK, TAG_FIRST_FREE };
 struct flow {
     alignas(128) link_stream_t *stream;
     int rank, ranks;
+    int leader; /* The number by which the others reach rank 0: 0, unless they are its clients. */
     size_t bytes;
     int depth; /* How many messages can be in flight, each with a buffer and a request. */
     char *buffers;
@@ -32,6 +33,8 @@ typedef void batch_fn(struct flow *flow);
 void *allocate_filled(size_t size, int fill);
 
 struct flow flow_open(struct trial *trial, int depth);
+/* On another runtime than the trial's, with the ranks in the same parts. */
+struct flow flow_open_on(const struct trial *trial, struct link *link, int depth);
 void flow_close(struct flow *flow);
 
 /* 64 messages, or fewer once their buffers would pass 4 MiB. */

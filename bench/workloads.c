@@ -18,6 +18,8 @@ const struct workload workloads[] = {
     {"idle", measure_idle, 8, COUNTS_NOTHING, 0, "processor use while waiting a second"},
     {"ring", measure_ring, 8, COUNTS_RANKS, 16, "one hop of a token that visits every rank"},
     {"all-to-all", measure_all_to_all, 64, COUNTS_RANKS, 112, "memory of a process that has talked to all others"},
+    {"idle-clients", measure_idle_clients, 8, COUNTS_CLIENTS, 1000, "what idle clients cost a server"},
+    {"quiet-peer", measure_quiet_peer, 8, COUNTS_NOTHING, 0, "what a quiet TCP peer costs shared memory"},
     {0},
 };
 

@@ -3,7 +3,7 @@
 
 #include "bench/trial.h"
 
-enum counted { COUNTS_NOTHING, COUNTS_THREADS, COUNTS_RECEIVES, COUNTS_RANKS };
+enum counted { COUNTS_NOTHING, COUNTS_THREADS, COUNTS_RECEIVES, COUNTS_RANKS, COUNTS_CLIENTS };
 
 /* One that counts ranks uses the whole job, and is meant for more ranks than cores. The others use two. */
 struct workload {
@@ -32,3 +32,5 @@ void measure_urgent(struct trial *trial);
 void measure_overlap(struct trial *trial);
 void measure_idle(struct trial *trial);
 void measure_all_to_all(struct trial *trial);
+void measure_idle_clients(struct trial *trial);
+void measure_quiet_peer(struct trial *trial);

@@ -17,6 +17,7 @@ static const struct count_range {
     [COUNTS_THREADS] = {"threads", 1, TRIAL_MAX_THREADS},
     [COUNTS_RECEIVES] = {"receives", 1, 1 << 20},
     [COUNTS_RANKS] = {"ranks", 2, 4096},
+    [COUNTS_CLIENTS] = {"clients", 1, 10000},
 };
 
 /* A 0 stands for the workload's default. */
@@ -35,7 +36,7 @@ enum { STANDARD_STEPS = sizeof standard_set / sizeof *standard_set };
 void perf_print_help(FILE *stream)
 {
     fputs("Usage: weir perf [--json] [WORKLOAD [BYTES [COUNT]]]...\n\n"
-          "Measures Weir on this host. With no workload it runs a standard set: all but all-to-all.\n"
+          "Measures Weir on this host. With no workload it runs a standard set: all but the last three.\n"
           "Alone, it starts a job for each workload: two ranks bound to cores, or COUNT ranks unbound.\n"
           "Under a launcher it uses that job. BYTES is the size of a message: 8, 64k, 1MiB.\n\n",
           stream);

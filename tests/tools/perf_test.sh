@@ -50,6 +50,21 @@ test_workloads_of_many_ranks_get_a_job_of_that_size() {
     expect_json '.results[1].figures | .[0].value >= .[1].value and .[1].value >= 0.5' true
 }
 
+test_bystanders_report_their_cost() {
+    expect_figures "client-memory/KiB crowded-trip/us slowdown/times latency/us slowdown/times" \
+        idle-clients 8 20 quiet-peer
+    expect_trials "idle-clients,8,20,2 quiet-peer,8,null,2"
+    expect_json '[.results[].figures[].value > 0] | all' true
+}
+
+test_bystanders_refuse_what_they_cannot_measure() {
+    expect_status 1 env WEIR_CHANNELS=tcp weir perf quiet-peer
+    expect_text err "ranks 0 and 1 must share memory"
+    ulimit -n 256
+    expect_status 1 weir perf idle-clients
+    expect_text err "1000 clients need"
+}
+
 test_the_table_has_a_row_for_each_figure() {
     expect_status 0 weir perf Rate 0 MT-RATE ' 1.5 KiB ' 2
     expect_line 'WORKLOAD +BYTES +COUNT +FIGURE +VALUE UNIT'
