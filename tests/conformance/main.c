@@ -32,10 +32,10 @@ static int run_on(const struct target *target, const char *pattern)
     char setting[64];
 
     channel_name = target->channel;
+    roles_mix_channels = target->mixes_channels;
     snprintf(setting, sizeof setting, "WEIR_CHANNELS=%s", target->channel);
     settings_export(setting);
-    return suite_run(&(struct suite){target->name, groups, COUNT_OF(groups), target->layout, target->mixes_channels},
-                     pattern);
+    return suite_run(&(struct suite){target->name, groups, COUNT_OF(groups), target->layout}, pattern);
 }
 
 int main(int argc, char **argv)

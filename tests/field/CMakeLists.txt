@@ -32,3 +32,8 @@ else()
     -P ${CMAKE_CURRENT_SOURCE_DIR}/tsan/check_reports.cmake)
 endif()
 set_tests_properties(${test} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ")
+
+# The cases that hold over a network as they stand.
+set(over_tcp "@(crowding.*|fork.*|stop.*|threads.*|death.!(*forked_child*))")
+add_test(NAME field.over_tcp COMMAND field ${over_tcp})
+set_tests_properties(field.over_tcp PROPERTIES ENVIRONMENT WEIR_CHANNELS=tcp TIMEOUT 300)

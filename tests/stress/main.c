@@ -51,7 +51,7 @@ static bool read_option(const char *argument, unsigned *timeout)
            read_count(argument, "--size-bits=", 30, &plan.size_bits) ||
            read_count(argument, "--timeout=", INT32_MAX, timeout) ||
            read_flag(argument, "--shared-lanes", &plan.shares_lanes) ||
-           read_flag(argument, "--mixed", &plan.mixes_channels) || read_flag(argument, "--cancels", &plan.cancels) ||
+           read_flag(argument, "--mixed", &roles_mix_channels) || read_flag(argument, "--cancels", &plan.cancels) ||
            read_flag(argument, "--in-one-process", &plan.in_one_process);
 }
 
@@ -72,7 +72,6 @@ int main(int argc, char **argv)
 
     printf("To send the same messages again, add --seed=%" PRIu64 "\n", plan.seed);
     scenario.layout = plan.in_one_process ? LAYOUT_RUNTIMES : LAYOUT_PROCESSES;
-    scenario.mixes_channels = plan.mixes_channels;
     scenario.roles = (int)plan.processes;
     scenario.timeout = timeout * SECOND;
     if (job_run(&scenario) != OUTCOME_PASSED) return EXIT_FAILURE;

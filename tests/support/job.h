@@ -21,7 +21,6 @@ struct scenario {
     int rounds;           /* How often the job is started, always under the same name. Once, unless given. */
     int variant;          /* For a body that serves several scenarios. */
     const char *settings; /* "WEIR_A=1 WEIR_B=2". They beat the environment's. */
-    bool mixes_channels;  /* Odd ranks have only tcp, so the even ones use both it and sm. */
     bool starts_closed;   /* The body opens the runtime itself. */
     bool needs_ranks;     /* It has no meaning where the roles share a rank. */
     int64_t timeout;      /* For each round. Three times PATIENCE, unless given. */

@@ -11,6 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
+bool roles_mix_channels;
+
 static void keep_log_line(void *context, weir_log_level_t level, const char *line)
 {
     struct stage *stage = context;
@@ -47,8 +49,7 @@ weir_status_t role_open_another(const struct role *role, const char *settings, w
                  role->index, role->count);
         settings_apply(options, launch);
     }
-    if (role->stage->scenario.mixes_channels)
-        settings_apply(options, role->index % 2 ? "WEIR_CHANNELS=tcp" : "WEIR_CHANNELS=all");
+    if (roles_mix_channels) settings_apply(options, role->index % 2 ? "WEIR_CHANNELS=tcp" : "WEIR_CHANNELS=all");
     settings_apply(options, settings);
     weir_status_t status = weir_open(options, weir);
     weir_options_destroy(options);

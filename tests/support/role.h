@@ -54,3 +54,6 @@ void role_resume(const struct role *role, int index);
 void role_doom(const struct role *role, int index);
 void role_kill(const struct role *role, int index);
 _Noreturn void await_death(void);
+
+/* Odd ranks then have only tcp, so the even ones use both it and sm. */
+extern bool roles_mix_channels;
