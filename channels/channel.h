@@ -160,6 +160,7 @@ struct card {
 struct channel {
     const struct channel_ops *ops;
     atomic_bool is_dormant; /* Its inlets are empty, and it needs no polling: the event thread will tell. */
+    unsigned slice_shift;   /* Its slices are WEIR_SLICE_SIZE doubled so often. */
     struct card card;
     unsigned inlet_count;
     struct inlet *inlets[CHANNEL_INLETS_MAX];

@@ -29,7 +29,7 @@ static weir_status_t rail_add(struct weir *weir, enum channel_kind kind, struct 
     rail->channel = channel;
     rail->poll = channel->ops->poll;
     rail->ratio = &weir->settings.channel_poll_ratio[kind];
-    bulk_init(&rail->bulk, channel, rail->ratio, weir->settings.slice_size, &weir->locks);
+    bulk_init(&rail->bulk, channel, rail->ratio, weir->settings.slice_size << channel->slice_shift, &weir->locks);
     for (; rail->source_count < channel->inlet_count; rail->source_count++) {
         struct source *source = &rail->sources[rail->source_count];
         source->inlet = channel->inlets[rail->source_count];

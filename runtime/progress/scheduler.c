@@ -104,13 +104,24 @@ void scheduler_count_sleepers(struct weir *weir, int change)
 
 /* ---- A waiter's own lane ---- */
 
-/* A lane that has rings, which cost a load to poll, makes the system call less often. */
-static NOINLINE void lane_poll_rail(struct weir_lane *lane, struct rail *rail)
+static bool lane_has_rings(const struct weir_lane *lane)
 {
     bool has_rings = false;
     for (unsigned index = 0; index < lane->weir->rail_count; index++)
         has_rings |= lane_rings(lane, lane->weir->rails[index]) != 0;
-    if (!has_rings || pulse_beat(&lane->turns) % TURNS_BETWEEN_SYSTEM_CALLS == 0) rail->poll(rail->channel);
+    return has_rings;
+}
+
+/* A lane that has rings, which cost a load to poll, makes the system call less often. */
+static NOINLINE void lane_poll_rail(struct weir_lane *lane, struct rail *rail)
+{
+    if (!lane_has_rings(lane) || pulse_beat(&lane->turns) % TURNS_BETWEEN_SYSTEM_CALLS == 0) rail->poll(rail->channel);
+}
+
+bool scheduler_makes_system_calls(const struct weir_lane *lane)
+{
+    const struct rail *last = lane->weir->rails[lane->weir->rail_count - 1];
+    return last->poll && !rail_is_dormant(last) && !lane_has_rings(lane);
 }
 
 static ALWAYS_INLINE uint64_t rings_ready(const struct rail *rail, uint64_t rings)

@@ -29,6 +29,8 @@ static inline enum outlook scheduler_look(struct weir *weir)
  * stays dead for as long as the caller runs. */
 bool scheduler_may_have_displaced(const struct weir *weir);
 
+/* Whether each of this lane's turns now takes one. */
+bool scheduler_makes_system_calls(const struct weir_lane *lane);
 /* See channel_ops.count_sleepers. */
 void scheduler_count_sleepers(struct weir *weir, int change);
 

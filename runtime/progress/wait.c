@@ -112,7 +112,8 @@ static NOINLINE bool waiter_linger(struct waiter *waiter, struct weir_lane *lane
 /* The first microsecond or two. True if the request is over. */
 static ALWAYS_INLINE bool waiter_spin(struct waiter *waiter, struct weir_lane *lane, const struct request *goal)
 {
-    for (int polls = lane->weir->settings.wait_spin ? QUICK_POLLS : 0; polls > 0; polls--) {
+    bool polls_are_quick = lane->weir->settings.wait_spin && !scheduler_makes_system_calls(lane);
+    for (int polls = polls_are_quick ? QUICK_POLLS : 0; polls > 0; polls--) {
         cpu_settle();
         if (scheduler_serve_rings(lane, waiter->stop_at) && request_is_over(goal)) return true;
         /* Work may take long, so from here on the clock is read. */

@@ -9,6 +9,9 @@
 
 LOCK_ROLE(NETWORK_LOCK);
 
+/* Each write ends in a short packet and draws an acknowledgement, so slices are longer than on shared memory. */
+enum { NETWORK_SLICE_SHIFT = 2 };
+
 struct network {
     struct channel channel;
     struct carrier_host carrier_host;
@@ -20,6 +23,8 @@ struct network {
     CACHE_ALIGNED struct lock_word gate;
     atomic_bool has_traffic, was_polled; /* Since the last tick. */
     atomic_int sleepers;
+    struct duct *recent; /* The high one that last had news, or NULL. The gate guards this and the next. */
+    unsigned polls;
 
     struct mutex lock; /* To change the next two, and whether it is dormant. */
     atomic_bool is_muted, is_ticking;

@@ -85,6 +85,7 @@ void strand_close(struct strand *strand, const char *reason)
     struct network *network = trunk->network;
     struct path *path = strand->path;
     lock_word_take(&network->gate);
+    network->recent = NULL;
     for (int priority = 0; priority < PRIORITIES; priority++)
         intake_forget(&network->intakes[priority], &strand->ducts[priority]);
 
