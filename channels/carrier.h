@@ -109,6 +109,8 @@ struct carrier_ops {
     bool (*is_sending)(const struct path *path);
     /* For how long the other host has said nothing although bytes had to be sent again; otherwise 0. */
     int64_t (*silence)(const struct path *path);
+    /* For how long it has said nothing on any pipe, asked or not. */
+    int64_t (*quiet)(const struct path *path);
 };
 
 extern const struct carrier_ops tcp_carrier_ops;

@@ -142,7 +142,8 @@ WEIR_API weir_status_t weir_wait(weir_request_t *request, int64_t timeout_ns, we
 WEIR_API weir_status_t weir_wait_all(weir_request_t *requests, size_t count, int64_t timeout_ns);
 
 /* Sends too; harmless once it has ended. It then ends soon, canceled or done; weir_wait says which. A canceled receive
- * takes no message, and a canceled send is never received as WEIR_OK. */
+ * takes no message, and a canceled send is never received as WEIR_OK. So over a network, a send whose every byte
+ * has left must await its peer's word, for up to WEIR_PEER_TIMEOUT. */
 WEIR_API weir_status_t weir_cancel(weir_request_t *request);
 
 /* ---- Clients and servers ---- */
@@ -162,7 +163,7 @@ WEIR_API weir_status_t weir_address(weir_t *weir, char address[WEIR_ADDRESS_SIZE
 WEIR_API weir_status_t weir_connect(weir_t *weir, const char *address, int64_t timeout_ns, int *peer);
 
 /* Hangs up on a peer, which is then lost to both sides; messages on their way may be lost too. When it returns, new
- * operations with that peer are refused. Harmless if it is lost already. */
+ * operations with that peer are refused, and its unreceived messages are dropped, also if it was lost already. */
 WEIR_API weir_status_t weir_evict(weir_t *weir, int peer);
 
 typedef enum {

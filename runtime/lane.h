@@ -59,6 +59,7 @@ struct weir_lane {
     _Atomic uint64_t presence;
     atomic_uint sleepers;
     atomic_int spin_trust;  /* See pace.h. */
+    atomic_int lone_pushes; /* See carpool.h. */
     atomic_int burst_delay; /* See burst.h. */
     struct pulse turns;
     _Atomic tick_t ticks[CHANNEL_KINDS];

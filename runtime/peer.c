@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { LEFT_BEHIND_MAX = 64 << 20 };
+
 static const struct card *peer_card(const struct weir *weir, int rank, const struct rail *rail)
 {
     return weir->host.card_of(&weir->host, rank, rail->kind);
@@ -40,7 +42,8 @@ weir_status_t peers_open(struct weir *weir)
     peers->limit = peers->rank_count = (unsigned)weir->host.size;
     for (int rank = 0; rank < weir->host.size; rank++) {
         struct peer *peer = &peers->ranks[rank];
-        struct rail *rail = peer->rail = rail_that_reaches(weir, rank);
+        struct rail *rail = rail_that_reaches(weir, rank);
+        peer->rail = rail;
         peer->number = rank;
         peer->error = WEIR_ERR_UNREACHABLE;
         peer->errand.run = peer_run_errand;
@@ -111,10 +114,23 @@ static struct peer *client_place(struct peers *peers, unsigned number)
     return *page ? peer_place(peers, (int)number) : NULL;
 }
 
+static bool peers_are_cluttered(struct weir *weir)
+{
+    struct peers *peers = &weir->peers;
+    bool is_cluttered = peers->left_behind > LEFT_BEHIND_MAX;
+    if (is_cluttered && !peers->has_warned)
+        log_write(&weir->settings.log, WEIR_LOG_WARN,
+                  "new clients are refused: former ones have left over %d MiB of messages; receive those, or drop them "
+                  "with weir_evict",
+                  LEFT_BEHIND_MAX >> 20);
+    peers->has_warned = is_cluttered;
+    return is_cluttered;
+}
+
 int peer_admit(struct weir *weir, struct rail *rail)
 {
     struct peers *peers = &weir->peers;
-    if (peers->client_count == WEIR_MAX_CLIENTS) return -1;
+    if (peers->client_count == WEIR_MAX_CLIENTS || peers_are_cluttered(weir)) return -1;
     for (unsigned number = peer_limit(peers); number < INT_MAX; number++) {
         struct peer *peer = client_place(peers, number);
         if (!peer) break;
@@ -194,8 +210,14 @@ void peer_goes_down(struct weir *weir, int number, enum parting parting, const c
 void peer_evict(struct weir *weir, int number)
 {
     struct peer *peer = peer_place(&weir->peers, number);
-    if (peer->number != number || peer_state(peer) == PEER_DOWN) return;
-    struct channel *channel = peer->rail->channel;
-    peer->is_evicted = true;
-    channel->ops->drop(channel, number, "this process evicted it");
+    if (peer->number == number && peer_state(peer) != PEER_DOWN) {
+        struct rail *rail = peer->rail;
+        peer->is_evicted = true;
+        rail->channel->ops->drop(rail->channel, number, "this process evicted it");
+    }
+    for (struct weir_lane *lane = lanes_newest(weir); lane; lane = lane->older) {
+        lane_visit(lane);
+        abort_messages(lane, number);
+        lane_unlock(lane);
+    }
 }

@@ -30,6 +30,8 @@ struct peers {
     _Atomic unsigned limit; /* Numbers from here on have not been given out. */
     struct peer *ranks;
     struct mutex lock;
+    _Atomic int64_t left_behind; /* What lost clients' unreceived messages cost. */
+    bool has_warned;
     unsigned client_count; /* The event thread's. */
     _Atomic(struct peer *) clients[WEIR_MAX_CLIENTS / CLIENT_PAGE];
 };

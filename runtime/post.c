@@ -2,6 +2,7 @@
 #include "runtime/post.h"
 
 #include "runtime/base/error.h"
+#include "runtime/progress/carpool.h"
 #include "runtime/progress/wait.h"
 #include "runtime/protocol/abort.h"
 #include "runtime/protocol/receive.h"
@@ -72,7 +73,7 @@ static NOINLINE weir_status_t send_queue(struct weir_lane *lane, struct stream *
     request_begin(send, lane, SEND_QUEUED);
     send->stream = stream;
     list_append(&stream->backlog, request_link(send));
-    if (manner == BLOCKS)
+    if (manner == BLOCKS && carpool_is_off(lane))
         stream_flush(lane, stream);
     else
         stream_gather(lane, stream);

@@ -68,6 +68,7 @@ static void tcp_listeners_close_after(struct tcp *tcp, const struct link *last)
         struct tcp_listener *listener = container_of(link, struct tcp_listener, link);
         next = link->next;
         tcp->runtime->unwatch(tcp->runtime, &listener->watch);
+        tcp_fork_guard_end(&listener->guard);
         local_close(listener->watch.fd);
         list_remove(link);
         free(listener);
@@ -87,6 +88,7 @@ static int tcp_listener_open(struct tcp *tcp, struct tcp_address *address, bool 
     if (!listener) return local_close(socket), ENOMEM;
     *listener = (struct tcp_listener){
         .watch = {socket, tcp_listener_on_call}, .tcp = tcp, .address = *address, .admits_clients = admits_clients};
+    tcp_fork_guard_begin(&listener->guard, socket);
     list_append(&tcp->listeners, &listener->link);
     tcp->listen_again.on_time = tcp_listeners_on_rested;
     bool is_resting = tcp->listen_again.link.next;

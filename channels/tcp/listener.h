@@ -1,11 +1,13 @@
 /* Listening sockets, and the callers that come in through them. */
 #pragma once
 
+#include "channels/tcp/fork_guard.h"
 #include "channels/tcp/tcp.h"
 
 struct tcp_listener {
     struct link link;
     struct watch watch;
+    struct tcp_fork_guard guard;
     struct tcp *tcp;
     struct tcp_address address;
     bool admits_clients;

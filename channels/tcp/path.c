@@ -103,6 +103,7 @@ bool tcp_path_add_pipe(struct tcp_path *path, enum pipe_role role, int socket)
     struct tcp *tcp = path->peer->tcp;
     struct tcp_pipe *pipe = &path->pipes[role];
     pipe->watch.fd = socket;
+    tcp_fork_guard_begin(&pipe->guard, socket);
     if (!tcp_socket_tune(socket, tcp->config->peer_timeout) || !tcp_pipe_enroll(pipe, tcp->carrier.ready_fd))
         return error_set(WEIR_ERR_SYSTEM, "cannot set up a connection: %m"), false;
     int64_t latency = tcp_socket_round_trip(socket) / 2;

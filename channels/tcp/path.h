@@ -1,12 +1,14 @@
 /* Paths, from their first proven connection until they are closed. */
 #pragma once
 
+#include "channels/tcp/fork_guard.h"
 #include "channels/tcp/peer.h"
 #include "channels/tcp/wire.h"
 
 struct tcp_pipe {
     struct pipe pipe;
     struct watch watch; /* It holds the socket, or -1. Watched only while the acceptor waits for the other pipes. */
+    struct tcp_fork_guard guard;
     struct tcp_path *path;
     atomic_bool is_published;
 };
@@ -66,3 +68,4 @@ size_t tcp_poll(struct carrier *carrier, struct pipe_event *events, size_t capac
 void tcp_hush(struct path *path);
 bool tcp_is_sending(const struct path *path);
 int64_t tcp_silence(const struct path *path);
+int64_t tcp_quiet(const struct path *path);

@@ -32,6 +32,7 @@ void tcp_pipe_close(struct tcp_pipe *pipe, int epoll)
 {
     if (pipe->watch.fd < 0) return;
     epoll_ctl(epoll, EPOLL_CTL_DEL, pipe->watch.fd, NULL);
+    tcp_fork_guard_end(&pipe->guard);
     local_close(pipe->watch.fd);
 }
 
@@ -103,4 +104,16 @@ int64_t tcp_silence(const struct path *path)
         longest = larger(longest, smaller(info.tcpi_last_ack_recv, info.tcpi_last_data_recv));
     }
     return (int64_t)longest * MILLISECOND;
+}
+
+int64_t tcp_quiet(const struct path *path)
+{
+    uint64_t shortest = UINT32_MAX;
+    for (unsigned role = 0; role < PIPE_ROLES; role++) {
+        struct tcp_info info;
+        int socket = tcp_pipe_of(path->pipes[role])->watch.fd;
+        if (getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}) == 0)
+            shortest = smaller(shortest, smaller(info.tcpi_last_ack_recv, info.tcpi_last_data_recv));
+    }
+    return (int64_t)shortest * MILLISECOND;
 }

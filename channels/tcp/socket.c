@@ -90,6 +90,10 @@ bool tcp_socket_tune(int socket, int64_t peer_timeout)
     if (!tcp_socket_set(socket, IPPROTO_TCP, TCP_NODELAY, 1) ||
         !tcp_socket_set(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, TCP_UNSENT_MAX))
         return false;
+    /* Nothing is congested on loopback, where a pacing algorithm's timers only cost. Any user may choose this one. */
+    struct tcp_address near;
+    if (tcp_socket_name(socket, &near) && tcp_address_is_loopback(&near))
+        setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno");
     if (peer_timeout < 0) return true;
     /* An idle connection is probed from half time on. TCP_USER_TIMEOUT, and not a count of probes, then ends it. */
     uint64_t idle = larger(1, smaller((uint64_t)(peer_timeout / 2 / SECOND), TCP_KEEPIDLE_MAX));

@@ -180,4 +180,5 @@ const struct carrier_ops tcp_carrier_ops = {
     .hush = tcp_hush,
     .is_sending = tcp_is_sending,
     .silence = tcp_silence,
+    .quiet = tcp_quiet,
 };

@@ -1,4 +1,4 @@
-/* The record of how this process was launched: the library's global state. */
+/* The record of how this process was launched. It and channels/tcp/fork_guard.c are the library's global state. */
 #include "runtime/launch/membership.h"
 
 #include "runtime/base/local_socket.h"

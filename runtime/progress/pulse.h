@@ -32,6 +32,12 @@ static inline uint32_t pulse_beat(struct pulse *pulse)
     return beats;
 }
 
+/* For a call that was busy for longer than the grace. */
+static inline void pulse_beat_for(struct pulse *pulse, int64_t span)
+{
+    atomic_store_explicit(&pulse->beats, pulse_beats(pulse) + (uint32_t)(span / PULSE_GRACE), memory_order_relaxed);
+}
+
 static inline bool pulse_is_alive(const struct pulse *pulse, struct pulse_watch *watch)
 {
     uint32_t beats = pulse_beats(pulse), fresh = beats - atomic_load_explicit(&watch->beats, memory_order_relaxed);

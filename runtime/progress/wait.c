@@ -3,11 +3,14 @@
 
 #include "runtime/base/error.h"
 #include "runtime/progress/burst.h"
+#include "runtime/progress/carpool.h"
 #include "runtime/progress/pace.h"
 #include "runtime/progress/ring_watch.h"
 #include "runtime/progress/scheduler.h"
 
 enum { QUICK_POLLS = 64, WAITS_BETWEEN_ROUNDS = 61 };
+/* A sleeper is woken by way of the event thread, so that many more yields are worth their cost. */
+enum { NETWORK_PATIENCE = 6 };
 
 #define HOLD_REVIEW (100 * MILLISECOND)
 
@@ -96,6 +99,7 @@ static NOINLINE bool waiter_linger(struct waiter *waiter, struct weir_lane *lane
 {
     int64_t patience = lane->weir->settings.wait_spin;
     struct pace pace = spins ? pace_spinning(patience) : pace_yielding(patience);
+    if (scheduler_makes_system_calls(lane)) pace.handovers_max *= NETWORK_PATIENCE;
     for (enum outlook outlook = OUTLOOK_IDLE; !request_is_over(goal);) {
         int64_t now = clock_now();
         scheduler_round_if_due(lane, now);
@@ -126,6 +130,7 @@ static ALWAYS_INLINE bool waiter_spin(struct waiter *waiter, struct weir_lane *l
 static ALWAYS_INLINE void waiter_attend(struct waiter *waiter, struct weir_lane *lane, const struct request *goal)
 {
     if (unlikely(waiter_note_poll(lane) % WAITS_BETWEEN_ROUNDS == 0)) scheduler_round_if_due(lane, clock_now());
+    if (unlikely(lane_chores(lane) & CHORE_PUSH) && waiter->timeout) carpool_await_others(lane);
     enum outlook outlook = waiter_poll(waiter, lane, goal);
     if (request_is_over(goal) || waiter->timeout == 0) return;
 

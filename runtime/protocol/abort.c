@@ -57,9 +57,10 @@ static void abort_stream(struct weir_lane *lane, struct stream *stream, weir_sta
     stream_review(lane, stream);
 }
 
-/* Its large messages are gone with it. */
+/* A lost peer's large messages are gone with it. */
 static void arrivals_forget(struct weir_lane *lane, struct stream *stream, bool small_ones_too) REQUIRES(LANE_LOCK)
 {
+    if (!stream->envelope_count && !(small_ones_too && stream->account.held)) return;
     list_for_each(link, &lane->arrivals.list) {
         struct fragment *fragment = fragment_of_arrival(arrival_of(link));
         bool is_offer = fragment->frame.label == LABEL_OFFER;
@@ -73,18 +74,28 @@ static void arrivals_forget(struct weir_lane *lane, struct stream *stream, bool 
     if (small_ones_too) stream->account.held = 0;
 }
 
+void abort_messages(struct weir_lane *lane, int peer)
+{
+    struct stream *stream = stream_find(lane, peer);
+    int64_t held = stream && stream->is_lost ? stream->account.held : 0;
+    if (!held) return;
+    arrivals_forget(lane, stream, true);
+    credit_shrink_lease(lane, stream);
+    stream_let_go(lane, stream, held);
+    streams_reap(lane);
+}
+
 void abort_peer(struct weir_lane *lane, int number)
 {
     chores_read_mail(lane, SIZE_MAX);
-    struct table_entry *entry = table_find(&lane->streams_by_peer, number, 0);
-    if (!entry) return;
-    struct stream *stream = container_of(entry, struct stream, entry);
+    struct stream *stream = stream_find(lane, number);
+    if (!stream) return;
     const struct peer *peer = stream_peer(lane, stream);
     ring_lease_drain(lane, stream);
     ring_lease_end(lane, stream);
     stream->is_lost = true;
 
-    arrivals_forget(lane, stream, peer->is_evicted);
+    arrivals_forget(lane, stream, false);
     stream->account.window = 0;
     credit_shrink_lease(lane, stream);
     list_for_each(link, &lane->postings.list)

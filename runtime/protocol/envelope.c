@@ -2,9 +2,13 @@
 #include "runtime/protocol/receive.h"
 #include "runtime/protocol/rendezvous.h"
 
+/* So that a peer with the default limit is never at fault. */
+enum { ENVELOPES_ALWAYS_TAKEN = 256 * 1024 };
+
 void envelope_destroy(struct weir_lane *lane, struct envelope *envelope)
 {
     table_remove(&lane->envelopes, &envelope->entry);
+    stream_to(lane, envelope->entry.peer)->envelope_count--;
     lane_discard(lane, fragment_of_envelope(envelope));
 }
 
@@ -49,6 +53,9 @@ static bool envelope_seeks_receive(struct weir_lane *lane, struct envelope *enve
 void envelope_arrives(struct weir_lane *lane, struct stream *stream, struct fragment *fragment)
 {
     struct envelope *envelope = envelope_in(fragment);
+    /* Twice the limit, for those that their sender has already counted off. */
+    if (++stream->envelope_count > 2 * larger(lane->weir->settings.envelope_limit, ENVELOPES_ALWAYS_TAKEN))
+        peer_fault(lane->weir, stream->peer, "it has more sends waiting than WEIR_ENVELOPE_LIMIT allows here");
     envelope->receive = NULL;
     envelope->is_withdrawn = false;
     table_add(&lane->envelopes, &envelope->entry, stream->peer, envelope->offer.id);

@@ -87,10 +87,21 @@ static void frame_arrives(struct weir_lane *lane, struct stream *stream, const s
     if (fragment) lane_discard(lane, fragment);
 }
 
+/* Whether a message's tag and length are ones that weir_send accepts. */
+static bool frame_could_be_sent(const struct frame *frame)
+{
+    struct offer offer = {0}; /* An eager frame begins with its tag too. */
+    if (frame_is_eager(frame)) memcpy(&offer.tag, frame->body, sizeof offer.tag);
+    if (frame->label == LABEL_OFFER && frame->size == sizeof offer) memcpy(&offer, frame->body, sizeof offer);
+    return offer.tag != WEIR_ANY_TAG && offer.length <= WEIR_MAX_LENGTH;
+}
+
 void frames_take(struct weir_lane *lane, const struct frame *frame, struct fragment *fragment)
 {
     struct stream *stream = stream_to(lane, frame->route.peer);
     if (unlikely(!stream)) peer_fault(lane->weir, frame->route.peer, "there was no memory to hear it");
+    if (unlikely(!frame_could_be_sent(frame)))
+        peer_fault(lane->weir, frame->route.peer, "it sent a frame that makes no sense");
     if (unlikely(!stream || stream->is_lost || stream_peer(lane, stream)->fault)) {
         if (fragment) lane_discard(lane, fragment);
         return;

@@ -95,7 +95,7 @@ static void ring_lease_join(struct weir_lane *lane, struct stream *stream, struc
 {
     struct channel *channel = stream->rail->channel;
     const struct way *way = &stream->ways[WEIR_PRIORITY_HIGH];
-    if (stream->granted_ring || way->outlet != way->shared || !channel->ops->join_ring) return;
+    if (stream->granted_ring || way->outlet != way->shared) return;
     stream->granted_ring = channel->ops->join_ring(channel, stream_route(lane, stream, WEIR_PRIORITY_HIGH), ticket);
     /* Without memory to join, leaving at once gives the ring back. */
     stream_reply(lane, stream, stream->granted_ring ? LABEL_RING_ENTER : LABEL_RING_LEAVE, 0);
@@ -117,7 +117,9 @@ void ring_lease_leave(struct stream *stream)
 
 void ring_lease_hear(struct weir_lane *lane, struct stream *stream, enum label label, struct note note)
 {
-    if (label == LABEL_RING_GRANT) {
+    if (!stream->rail->channel->ops->open_ring) {
+        peer_fault(lane->weir, stream->peer, "it spoke of rings, which its channel does not have");
+    } else if (label == LABEL_RING_GRANT) {
         ring_lease_join(lane, stream, note.ticket);
     } else if (label == LABEL_RING_ENTER && stream->ring) {
         ring_lease_enter(lane, stream);

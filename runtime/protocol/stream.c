@@ -37,8 +37,8 @@ static struct stream *stream_create(struct weir_lane *lane, int rank) REQUIRES(L
 
 struct stream *stream_find_or_create(struct weir_lane *lane, int peer)
 {
-    struct table_entry *entry = table_find(&lane->streams_by_peer, peer, 0);
-    return lane->recent = entry ? container_of(entry, struct stream, entry) : stream_create(lane, peer);
+    struct stream *stream = stream_find(lane, peer);
+    return lane->recent = stream ? stream : stream_create(lane, peer);
 }
 
 /* Closes its outlets and drops its notes. */
@@ -67,14 +67,21 @@ void stream_lose(struct weir_lane *lane, struct stream *stream)
     stream->is_lost = true;
     stream_disconnect(stream);
     stream_review(lane, stream);
-    if (peer_is_client(lane->weir, stream->peer)) list_append(&lane->departed, &stream->blocked_link);
+    stream_let_go(lane, stream, -stream->account.held);
+}
+
+void stream_let_go(struct weir_lane *lane, struct stream *stream, int64_t cost)
+{
+    if (!peer_is_client(lane->weir, stream->peer)) return;
+    lane->weir->peers.left_behind -= cost;
+    if (!stream->account.held) list_append(&lane->departed, &stream->blocked_link);
 }
 
 void streams_reap(struct weir_lane *lane)
 {
     list_for_each(link, &lane->departed) {
         struct stream *stream = container_of(link, struct stream, blocked_link);
-        if (stream->account.held || !list_is_empty(&stream->rendezvous)) continue;
+        if (!list_is_empty(&stream->rendezvous)) continue;
         list_remove(link);
         list_remove(&stream->link);
         table_remove(&lane->streams_by_peer, &stream->entry);

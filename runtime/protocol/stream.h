@@ -38,7 +38,7 @@ struct stream {
     struct link departing;  /* Sends whose frames have yet to leave the process. */
     struct link rendezvous; /* Sends and receives that have. */
     struct link pulled;     /* Transfers of those sends that lack a ticket. */
-    uint64_t offer_count;
+    uint64_t offer_count, envelope_count;
     bool has_warned;
     struct link link;
     struct link blocked_link; /* Or, once a client is lost, among the lane's departed. */
@@ -50,6 +50,8 @@ struct stream *stream_find_or_create(struct weir_lane *lane, int peer) REQUIRES(
 void stream_destroy(struct weir_lane *lane, struct stream *stream) REQUIRES(LANE_LOCK);
 /* Its peer is gone, and none of its requests waits for an outlet. */
 void stream_lose(struct weir_lane *lane, struct stream *stream) REQUIRES(LANE_LOCK);
+/* A lost stream's held messages cost `cost` less. */
+COLD void stream_let_go(struct weir_lane *lane, struct stream *stream, int64_t cost) REQUIRES(LANE_LOCK);
 /* Frees the streams of lost clients that hold no request and no message. */
 void streams_reap(struct weir_lane *lane) REQUIRES(LANE_LOCK);
 
@@ -65,6 +67,12 @@ bool stream_flush(struct weir_lane *lane, struct stream *stream) REQUIRES(LANE_L
 void stream_gather(struct weir_lane *lane, struct stream *stream) REQUIRES(LANE_LOCK);
 /* Call after changing what waits. */
 void stream_review(struct weir_lane *lane, struct stream *stream) REQUIRES(LANE_LOCK);
+
+static inline struct stream *stream_find(struct weir_lane *lane, int peer) REQUIRES(LANE_LOCK)
+{
+    struct table_entry *entry = table_find(&lane->streams_by_peer, peer, 0);
+    return entry ? container_of(entry, struct stream, entry) : NULL;
+}
 
 static ALWAYS_INLINE struct stream *stream_to(struct weir_lane *lane, int peer) REQUIRES(LANE_LOCK)
 {

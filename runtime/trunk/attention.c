@@ -9,7 +9,7 @@
  */
 #define TICK (25 * MILLISECOND)
 
-enum { NEWS_MAX = 64 };
+enum { NEWS_MAX = 64, POLLS_BETWEEN_SURVEYS = 8 };
 
 static void flag_raise(atomic_bool *flag)
 {
@@ -94,8 +94,6 @@ static void network_gather_news(struct network *network)
     network_announce(network, lanes);
 }
 
-static unsigned SP;
-__attribute__((constructor)) static void spi(void){SP=getenv("SP")?(unsigned)atoi(getenv("SP")):0;}
 /* Reading where the next frame is likeliest saves a system call when it is there. */
 static bool network_expects_recent(const struct network *network)
 {
@@ -108,7 +106,7 @@ void network_poll(struct channel *channel)
     if (!lock_word_try(&network->gate)) return;
     flag_raise(&network->was_polled);
     if (unlikely(!network->is_muted && !network->sleepers)) network_mute(network);
-    if (SP && network_expects_recent(network) && ++network->polls % SP)
+    if (network_expects_recent(network) && ++network->polls % POLLS_BETWEEN_SURVEYS)
         intake_notice(&network->intakes[WEIR_PRIORITY_HIGH], network->recent);
     else
         network_gather_news(network);

@@ -56,6 +56,7 @@ static void cargo_begin_epoch(struct cargo *cargo, uint32_t epoch, uint64_t from
     cargo_leave_strands(cargo);
     cargo->epoch = epoch;
     cargo->reach = cargo->settled = from;
+    cargo->seams = cargo_seam(cargo, from);
     if (!cargo_is_moving(cargo)) list_append(&trunk->moving, &cargo->link);
     trunk->cargo_lanes |= doorbell_bit(cargo->passage->route.lane);
     trunk_needs_upkeep(trunk);

@@ -21,6 +21,7 @@ struct cargo {
     uint64_t reach;     /* The end of the farthest slice that was begun here, or has landed here. */
     uint64_t settled;   /* Bytes that have gone or landed whole. */
     uint64_t gapless;   /* The receiver has all before this. */
+    uint64_t seams;     /* See cargo_seam. */
     int64_t doubt_ends; /* 0 until the sender recalls it. */
 };
 
@@ -49,8 +50,19 @@ static inline uint64_t cargo_extent(const struct cargo *cargo)
     return cargo->length ? cargo->length : 1;
 }
 
+/* Each slice adds this at its end and takes it off at its start, so the sum comes to that of the reach only if the
+ * slices meet with no gap or overlap. The address keeps a peer from working out one that does. */
+static inline uint64_t cargo_seam(const struct cargo *cargo, uint64_t offset)
+{
+    uint64_t seam = offset ^ (uintptr_t)cargo;
+    for (int round = 0; round < 3; round++) seam = (seam ^ seam >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+    return seam;
+}
+
 /* ---- slices.c ---- */
 
 /* Each returns the bytes to charge for. `cargo` may be NULL for the second: it then reads only what nobody wants. */
 size_t slices_send(struct cargo *cargo, size_t budget) REQUIRES(TRUNK_LOCK);
 size_t slices_receive(struct trunk *trunk, struct cargo *cargo, size_t budget) REQUIRES(TRUNK_LOCK);
+/* Sends a slice that is empty and void, unless one is under way. */
+void slices_probe(struct strand *strand) REQUIRES(TRUNK_LOCK);

@@ -11,7 +11,7 @@ enum { UNSENT_MAX = 64 * 1024, GATHERED_MAX = 32 * 1024, UNACKED_MAX = 8 * 1024 
 enum { ANSWER_ALONG = 2048, ANSWER_ALONE = 256 * 1024 };
 
 /* A frame that follows a write this closely is taken for the start of a burst. */
-#define BURST_GAP (10 * MICROSECOND)
+#define BURST_GAP (50 * MICROSECOND)
 
 struct flow_outlet {
     struct outlet outlet;

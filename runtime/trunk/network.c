@@ -83,7 +83,7 @@ static weir_status_t network_open(struct channel_host *host, const struct channe
     struct network *network = allocate_lines(sizeof *network);
     if (!network) return error_set(WEIR_ERR_NO_MEMORY, "no memory for a network");
     network->channel.ops = ops;
-    network->channel.slice_shift = getenv("SS")?(unsigned)atoi(getenv("SS")):NETWORK_SLICE_SHIFT;
+    network->channel.slice_shift = NETWORK_SLICE_SHIFT;
     network->weir = container_of(host, struct weir, host);
     network->carrier_host =
         (struct carrier_host){host, network_admit, trunk_path_up, network_peer_restarted, trunk_peer_lost};

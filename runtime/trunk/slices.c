@@ -126,6 +126,14 @@ size_t slices_send(struct cargo *cargo, size_t budget)
     return extent;
 }
 
+void slices_probe(struct strand *strand)
+{
+    if (strand->is_writing) return;
+    strand->out = (struct slice_under_way){0};
+    strand->is_writing = true;
+    strand_write(strand);
+}
+
 /* ---- Receiving ---- */
 
 /* Its header is in. */
@@ -146,6 +154,11 @@ static void slice_land(const struct slice_under_way *slice) REQUIRES(TRUNK_LOCK)
     struct cargo *cargo = slice->cargo;
     cargo->settled += cargo->length ? slice->size : 1;
     cargo->reach = larger(cargo->reach, slice->offset + slice->size);
+    cargo->seams += cargo_seam(cargo, slice->offset + slice->size) - cargo_seam(cargo, slice->offset);
+    if (cargo->settled >= cargo->reach && cargo->seams != cargo_seam(cargo, cargo->reach)) {
+        trunk_fault(cargo->trunk, "it sent slices that overlap");
+        return;
+    }
     if (cargo->settled == cargo->reach) cargo->gapless = cargo->reach;
     if (cargo->settled >= cargo_extent(cargo)) cargo_complete(cargo);
 }
@@ -170,6 +183,8 @@ static size_t strand_read(struct strand *strand, size_t budget) REQUIRES(TRUNK_L
     slice->done += (size_t)result;
     if (had_header && slice->done >= slice_total(slice)) {
         if (slice->cargo && tail[0] == SLICE_WHOLE) slice_land(slice);
+        if (tail[0] != SLICE_WHOLE && tail[0] != SLICE_VOID)
+            trunk_fault(strand->trunk, "it ended a slice with a mark that makes no sense");
         *slice = (struct slice_under_way){.done = slice->done - slice_total(slice)};
         memcpy(&slice->header, tail + 1, slice->done);
         had_header = false;

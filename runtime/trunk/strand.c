@@ -8,7 +8,7 @@
 
 /* After a hang-up on one pipe, the others have this long to bring the peer's last frames. */
 #define LAST_WORDS (400 * MILLISECOND)
-/* A strand that is silent for this long is given up, if another works. The last one has WEIR_PEER_TIMEOUT. */
+/* A strand that is silent for this long is given up, if another is answered. Otherwise it has WEIR_PEER_TIMEOUT. */
 #define SILENCE_MAX SECOND
 /* Asking costs system calls, so it is done this often, and only while the peer owes something. */
 #define SILENCE_REVIEW (200 * MILLISECOND)
@@ -122,18 +122,33 @@ static void strand_explain(const struct strand *strand, char *text, size_t capac
     }
 }
 
-static void strands_check_silence(struct trunk *trunk)
+/* Whether the peer's host answers on some strand. Each is sent something, so that the next review can tell. */
+static bool strands_are_answered(struct trunk *trunk)
 {
-    const struct network *network = trunk->network;
-    int64_t peer_timeout = deadline_after(0, network->weir->settings.channel.peer_timeout);
-    unsigned working = 0;
-    for (unsigned index = 0; index < trunk->strand_count; index++) working += strand_works(trunk->strands[index]);
+    bool is_answered = false;
+    trunk_lock(trunk);
     for (unsigned index = 0; index < trunk->strand_count; index++) {
         struct strand *strand = trunk->strands[index];
-        int64_t silence = strand_works(strand) ? network->carrier->ops->silence(strand->path) : 0;
-        if (!silence || (silence < peer_timeout && (working == 1 || silence < SILENCE_MAX))) continue;
-        strand_fail(strand, STRAND_SILENT);
-        working--;
+        if (!strand_works(strand)) continue;
+        is_answered |= trunk->network->carrier->ops->quiet(strand->path) < 2 * SILENCE_REVIEW;
+        slices_probe(strand);
+    }
+    trunk_unlock(trunk);
+    return is_answered;
+}
+
+/* While all are silent, none is given up early: the two ends might not spare the same one. */
+static void strands_check_silence(struct trunk *trunk)
+{
+    const struct carrier_ops *ops = trunk->network->carrier->ops;
+    int64_t peer_timeout = deadline_after(0, trunk->network->weir->settings.channel.peer_timeout);
+    for (unsigned index = 0; index < trunk->strand_count; index++) {
+        struct strand *strand = trunk->strands[index];
+        int64_t silence = strand_works(strand) ? ops->silence(strand->path) : 0;
+        if (!silence) continue;
+        bool has_stand_in = trunk->strand_count > 1 && strands_are_answered(trunk);
+        if (silence >= peer_timeout || (has_stand_in && ops->quiet(strand->path) >= SILENCE_MAX))
+            strand_fail(strand, STRAND_SILENT);
     }
 }
 
@@ -151,6 +166,9 @@ static bool strand_is_due_to_close(struct strand *strand, int64_t now)
 
 bool strands_review(struct trunk *trunk, bool awaits_peer, int64_t now)
 {
+    /* Nobody acknowledges an acknowledgement, yet one that is stuck must take another strand. */
+    const struct strand *quickest = trunk->strand_count > 1 ? trunk->carries_small : NULL;
+    if (!awaits_peer && quickest) awaits_peer = trunk->network->carrier->ops->is_sending(quickest->path);
     if (awaits_peer && now - trunk->listened_at >= SILENCE_REVIEW) {
         trunk->listened_at = now;
         strands_check_silence(trunk);
@@ -170,7 +188,7 @@ bool strands_review(struct trunk *trunk, bool awaits_peer, int64_t now)
                       "a path to peer %d has failed, and the others take over: %s", trunk->peer, strand->facts.text);
         strand_close(strand, reason);
     }
-    return is_failing;
+    return is_failing || awaits_peer;
 }
 
 void trunk_describe(struct trunk *trunk, char *text, size_t capacity)

@@ -132,7 +132,7 @@ void duct_note_end(struct duct *duct, ssize_t result);
 /* For the event thread. */
 bool strand_add(struct trunk *trunk, struct path *path);
 void strand_close(struct strand *strand, const char *reason);
-/* Gives up on the strands that have failed. True while one of them is still open. */
+/* Gives up on the strands that have failed. True while there is more to review. */
 bool strands_review(struct trunk *trunk, bool awaits_peer, int64_t now);
 
 void trunk_describe(struct trunk *trunk, char *text, size_t capacity);

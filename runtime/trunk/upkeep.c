@@ -41,7 +41,7 @@ static bool trunk_keep_up(struct trunk *trunk, int64_t now)
     trunk_unlock(trunk);
     if (is_lost) return false;
     for (int priority = 0; priority < PRIORITIES; priority++) awaits_peer |= flow_tend(&trunk->flows[priority]);
-    return strands_review(trunk, awaits_peer, now) || awaits_peer || discarded;
+    return strands_review(trunk, awaits_peer, now) || discarded;
 }
 
 void network_keep_up(struct weir *weir, struct errand *errand)

@@ -1,7 +1,7 @@
 /* Hosts that vanish, and processes on another host that are killed or paused. */
 #include "hosts/groups.h"
 
-enum activity { IDLE, MID_TRANSFER };
+enum activity { IDLE, MID_TRANSFER, WITH_A_CHILD };
 enum { LINKS = 2, TRANSFER_SIZE = 16 * MIB, TAG_OF_TRANSFER = 1, TAG_NEVER_SENT = 2 };
 
 struct transfers {
@@ -57,6 +57,13 @@ static void a_process_is_killed(struct role *role)
     weir_lane_t *lane = pair_connect(role, LINKS, NULL);
     struct transfers transfers = start_activity(role, lane);
 
+    /* The child inherits the sockets, and outlives its parent. */
+    if (role->index == 1 && role->variant == WITH_A_CHILD) {
+        pid_t child = fork();
+
+        CHECK(child >= 0);
+        if (child == 0) await_death();
+    }
     meet(role);
     if (role->index == 1) await_death();
     role_kill(role, 1);
@@ -93,6 +100,7 @@ const struct scenario loss_scenarios[] = {
     {VARIANT(a_host_that_vanishes_in_mid_transfer_is_lost_by_the_timeout, a_host_vanishes, MID_TRANSFER)},
     {VARIANT(an_idle_process_that_is_killed_is_lost_within_a_second, a_process_is_killed, IDLE)},
     {VARIANT(a_process_killed_in_mid_transfer_is_lost_within_a_second, a_process_is_killed, MID_TRANSFER)},
+    {VARIANT(a_killed_process_is_lost_within_a_second_though_its_child_lives, a_process_is_killed, WITH_A_CHILD)},
     {ON_HOSTS(a_pause_shorter_than_the_timeout_is_survived_on_every_path)},
     {0},
 };
