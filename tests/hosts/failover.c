@@ -1,7 +1,7 @@
 /* A link fails under numbered streams of small and large messages, on a high and a low lane, in both directions. */
 #include "hosts/groups.h"
 
-enum mishap { GOES_DOWN, DROPS_ALL, DROPS_ONE_WAY, OTHER_DROPS_ALL };
+enum mishap { GOES_DOWN, DROPS_ALL, DROPS_ONE_WAY, RESETS, OTHER_DROPS_ALL };
 enum { QUICK_LINK, OTHER_LINK, LINKS };
 enum { IN_FLIGHT = 64, BEFORE = 500, AFTER = 1000, BOARD_END = 0 };
 
@@ -25,6 +25,8 @@ static void *sabotage(void *argument)
         link_cut(link);
     else if (saboteur->role->variant == DROPS_ONE_WAY)
         link_deafen(0, link); /* Host 1 gets messages that are never acknowledged, and so gets them again. */
+    else if (saboteur->role->variant == RESETS)
+        link_reset(0, link);
     else
         link_silence(link);
     saboteur->is_done = true;
@@ -94,7 +96,8 @@ static void streams_outlive_a_link(struct role *role)
     CHECK(!path_by_link(role->weir, role->peer, victim_of(role)).is_up);
     CHECK(path_by_link(role->weir, role->peer, 1 - victim_of(role)).carries_small);
     check_peer(role->weir, role->peer, WEIR_OK, "failed: eth");
-    CHECK(role_saw_warning(role, "the others take over"));
+    /* A reset may be the first sign that the process has died, so it draws no warning. */
+    if (role->variant != RESETS) CHECK(role_saw_warning(role, "the others take over"));
     CHECK_STATUS(weir_next_event(role->weir, 0, &(weir_event_t){0}), WEIR_ERR_TIMEOUT);
 }
 
@@ -116,6 +119,7 @@ const struct scenario failover_scenarios[] = {
     {VARIANT(streams_outlive_their_link_going_down, streams_outlive_a_link, GOES_DOWN)},
     {VARIANT(streams_outlive_their_link_dropping_silently, streams_outlive_a_link, DROPS_ALL)},
     {VARIANT(streams_outlive_their_link_dropping_one_way, streams_outlive_a_link, DROPS_ONE_WAY)},
+    {VARIANT(streams_outlive_a_firewall_resetting_their_link, streams_outlive_a_link, RESETS)},
     {VARIANT(streams_outlive_a_link_for_large_messages_dropping_silently, streams_outlive_a_link, OTHER_DROPS_ALL)},
     {ON_HOSTS(a_close_delivers_what_was_sent_into_a_silent_link)},
     {0},

@@ -97,10 +97,20 @@ void host_pair_create(int links)
 }
 
 /* On arrival, because a sender is told of what its own firewall drops. */
+static void link_filter(int host, int link, const char *rule)
+{
+    host_run(host, "nft 'table inet links { chain in { type filter hook input priority 0; iifname eth%d %s; }; }'",
+             link, rule);
+}
+
 void link_deafen(int host, int link)
 {
-    host_run(host, "nft 'table inet deaf { chain in { type filter hook input priority 0; iifname eth%d drop; }; }'",
-             link);
+    link_filter(host, link, "drop");
+}
+
+void link_reset(int host, int link)
+{
+    link_filter(host, link, "reject with tcp reset");
 }
 
 void link_silence(int link)

@@ -18,8 +18,9 @@ void link_create(int link, int host, const char *addresses, int other_host, cons
 /* Hosts 0 and 1 with so many links. On link n, they are 10.0.n.1 and 10.0.n.2. */
 void host_pair_create(int links);
 
-/* The host silently drops all that arrives by the link. */
+/* The host drops all that arrives by the link: silently, or answering with a reset. */
 void link_deafen(int host, int link);
+void link_reset(int host, int link);
 
 /* These are for links between hosts 0 and 1, and act on both directions. */
 void link_silence(int link);

@@ -27,11 +27,12 @@ static int64_t ping_during_transfer(weir_lane_t *lane, size_t size)
     send_pattern(lane, RECEIVER, TAG_OF_PING, 0, 0);
     finish_send(send);
     qsort(delays, count, sizeof *delays, compare_times);
+    int64_t delay = delays[count * 9 / 10];
     fprintf(stderr, "Beside %zu MiB, nine in ten of %zu pings took under %.1f ms.\n", size / MIB, count,
-            (double)delays[count * 9 / 10] / MILLISECOND);
+            (double)delay / MILLISECOND);
     /* A few quick ones could slip in before the transfer begins, and then one wait for all of it. */
     CHECK(size < 32 * MIB || count >= 20);
-    return delays[count * 9 / 10];
+    return delay;
 }
 
 static void echo_during_transfer(const struct role *role, weir_lane_t *lane, size_t size)
