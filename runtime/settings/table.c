@@ -55,7 +55,7 @@ const struct setting setting_table[] = {
     {"WEIR_POLL_BUDGET", AS_COUNT(poll_budget, 1, 65536), .initial = "64",
      .help = "The most messages taken in one turn."},
     {"WEIR_SLICE_SIZE", AS_SIZE(slice_size, 4 * KIB, 16 * MIB), .initial = "128 KiB",
-     .help = "The most bytes of a large message moved in one turn."},
+     .help = "The most bytes of a large message moved in one turn. tcp moves four times as many."},
 
     {"WEIR_PROGRESS_THREADS", AS_COUNT(progress_threads, 0, 64), .initial = "1",
      .help = "Threads that finish operations in the background. With 0, only calls to Weir make progress."},
