@@ -95,6 +95,23 @@ static void a_pause_shorter_than_the_timeout_is_survived_on_every_path(struct ro
     CHECK_EQUAL(paths_up(role->weir, role->peer), LINKS);
 }
 
+/* The outage outlasts the second after which a silent path is given up while another is answered. */
+static void an_outage_of_every_path_is_survived(struct role *role)
+{
+    weir_lane_t *lane = pair_connect(role, LINKS, NULL);
+    struct transfers transfers = start_transfers(role, lane);
+
+    if (role->index == 0) {
+        for (int link = 0; link < LINKS; link++) link_silence(link);
+        sleep_for(2500 * MILLISECOND);
+        for (int link = 0; link < LINKS; link++) CHECK(path_by_link(role->weir, role->peer, link).is_up);
+        links_restore();
+        for (int link = 0; link < LINKS; link++) link_limit(link, FULL_MEGABITS);
+    }
+    finish_receive(transfers.receive, role->peer, TAG_OF_TRANSFER, TRANSFER_SIZE, 1);
+    finish_send(transfers.send);
+}
+
 const struct scenario loss_scenarios[] = {
     {VARIANT(an_idle_host_that_vanishes_is_lost_by_the_timeout, a_host_vanishes, IDLE)},
     {VARIANT(a_host_that_vanishes_in_mid_transfer_is_lost_by_the_timeout, a_host_vanishes, MID_TRANSFER)},
@@ -102,5 +119,6 @@ const struct scenario loss_scenarios[] = {
     {VARIANT(a_process_killed_in_mid_transfer_is_lost_within_a_second, a_process_is_killed, MID_TRANSFER)},
     {VARIANT(a_killed_process_is_lost_within_a_second_though_its_child_lives, a_process_is_killed, WITH_A_CHILD)},
     {ON_HOSTS(a_pause_shorter_than_the_timeout_is_survived_on_every_path)},
+    {ON_HOSTS(an_outage_of_every_path_is_survived)},
     {0},
 };

@@ -118,6 +118,11 @@ void link_silence(int link)
     for (int host = 0; host < 2; host++) link_deafen(host, link);
 }
 
+void links_restore(void)
+{
+    for (int host = 0; host < 2; host++) host_run(host, "nft delete table inet links");
+}
+
 void link_limit(int link, int megabits)
 {
     for (int host = 0; host < 2; host++)

@@ -25,6 +25,8 @@ void link_reset(int host, int link);
 /* These are for links between hosts 0 and 1, and act on both directions. */
 void link_silence(int link);
 void link_limit(int link, int megabits);
+/* Undoes link_silence, for every link. */
+void links_restore(void);
 
 /* Takes it down at host 0. */
 void link_cut(int link);

@@ -59,6 +59,27 @@ static void only_its_own_unreceived_messages_are_dropped(struct role *role)
     party_close(&server);
 }
 
+static void what_former_clients_left_behind_keeps_new_ones_out_until_it_is_dropped(struct role *role)
+{
+    static const char data[8 * KIB];
+    struct party server = server_open(role, "WEIR_UNEXPECTED_LIMIT=128MiB"), client = party_open(role, NULL);
+    struct tie tie = tie_up(&server, &client);
+
+    for (size_t sent = 0; sent < 70 * MIB; sent += sizeof data)
+        CHECK_OK(weir_send(client.lane, tie.client.peer, 1, data, sizeof data));
+    party_close(&client);
+    expect_event(tie.server, WEIR_EVENT_LEFT);
+    client = party_open(role, NULL);
+    expect_connect_fails(&client, server.address, WEIR_ERR_UNREACHABLE, "");
+    CHECK(role_saw_warning(role, "new clients are refused"));
+
+    CHECK_OK(weir_evict(server.weir, tie.server.peer));
+    finish_by_cancel(start_receive(server.lane, WEIR_ANY_PEER, WEIR_ANY_TAG, SMALL));
+    check_tie_works(tie_up(&server, &client));
+    party_close(&client);
+    party_close(&server);
+}
+
 static void a_client_that_returns_is_a_new_peer_to_both(struct role *role)
 {
     struct party server = server_open(role, NULL), client = party_open(role, NULL);
@@ -101,6 +122,7 @@ const struct scenario evict_scenarios[] = {
     {ALONE(both_sides_lose_each_other_and_learn_why)},
     {ALONE(evicting_again_changes_nothing)},
     {ALONE(only_its_own_unreceived_messages_are_dropped)},
+    {ALONE(what_former_clients_left_behind_keeps_new_ones_out_until_it_is_dropped)},
     {ALONE(a_client_that_returns_is_a_new_peer_to_both)},
     {"a_rank_on_sm_is_lost_to_both", evict_a_rank, .variant = IN_CONTACT, .settings = "WEIR_CHANNELS=sm"},
     {"a_rank_on_tcp_is_lost_to_both", evict_a_rank, .variant = IN_CONTACT, .settings = "WEIR_CHANNELS=tcp"},

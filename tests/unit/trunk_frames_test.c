@@ -80,11 +80,33 @@ TEST(messages_beyond_the_credit_end_the_peer)
     scene_close();
 }
 
+TEST(talk_of_rings_ends_the_peer)
+{
+    scene_open();
+    write_frame(PIPE_HIGH, LABEL_RING_RECALL, sizeof(struct note), WORDS(0));
+    expect_rogue_lost("it spoke of rings");
+    scene_close();
+}
+
+TEST(offers_far_beyond_the_envelope_limit_end_the_peer)
+{
+    enum { BATCH = 1024, OFFER_SIZE = FRAME_HEADER + sizeof(struct offer) };
+    static char batch[BATCH][OFFER_SIZE];
+    scene_open();
+    for (size_t index = 0; index < BATCH; index++)
+        frame_header_write(batch[index], LABEL_OFFER, 0, sizeof(struct offer));
+    for (size_t sent = 0; sent < 2 * victim.weir->settings.envelope_limit; sent += BATCH)
+        write_bytes(PIPE_HIGH, batch, sizeof batch);
+    write_bytes(PIPE_HIGH, batch, OFFER_SIZE);
+    expect_rogue_lost("WEIR_ENVELOPE_LIMIT");
+    scene_close();
+}
+
 /* An honest peer can send these late, after what they name is over. */
 TEST(notes_and_signals_that_name_nothing_are_ignored)
 {
     scene_open();
-    for (unsigned label = LABEL_ACCEPT; label <= LABEL_RING_WANTED; label++)
+    for (unsigned label = LABEL_ACCEPT; label < LABEL_RING_GRANT; label++)
         write_frame(PIPE_HIGH, (uint8_t)label, sizeof(struct note), WORDS(UINT64_MAX, UINT64_MAX, UINT64_MAX));
     for (unsigned signal = SIGNAL_CLOSED; signal < SIGNAL_END; signal++)
         write_frame(PIPE_HIGH, (uint8_t)signal, signal == SIGNAL_TAKE ? sizeof(struct take) : 8, WORDS(UINT64_MAX));
@@ -156,6 +178,8 @@ int main(void)
         cmocka_unit_test(a_message_with_the_wildcard_for_a_tag_ends_the_peer),
         cmocka_unit_test(an_offer_longer_than_any_message_ends_the_peer),
         cmocka_unit_test(messages_beyond_the_credit_end_the_peer),
+        cmocka_unit_test(talk_of_rings_ends_the_peer),
+        cmocka_unit_test(offers_far_beyond_the_envelope_limit_end_the_peer),
         cmocka_unit_test(notes_and_signals_that_name_nothing_are_ignored),
         cmocka_unit_test(half_a_frame_holds_up_nobody_and_goes_with_its_peer),
         cmocka_unit_test(resuming_past_what_was_sent_ends_the_peer),
