@@ -11,7 +11,7 @@ void abort_request(struct weir_lane *lane, struct request *request, weir_status_
     REQUIRES(LANE_LOCK);
 
 /* Takes the peer's last frames, ends its operations and forgets its envelopes. Its whole messages stay. */
-void abort_peer(struct weir_lane *lane, int peer) REQUIRES(LANE_LOCK);
+void abort_peer(struct weir_lane *lane, int number) REQUIRES(LANE_LOCK);
 void abort_all(struct weir_lane *lane) REQUIRES(LANE_LOCK);
 /* After abort_peer: drops the messages of that peer which no receive has taken. */
 void abort_messages(struct weir_lane *lane, int peer) REQUIRES(LANE_LOCK);

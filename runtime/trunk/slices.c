@@ -30,10 +30,10 @@ static bool slice_list_bytes(const struct slice_under_way *slice, size_t limit, 
     return listed == left;
 }
 
-static size_t parts_size(const struct iovec *part, const struct iovec *end)
+static size_t parts_size(const struct iovec *parts, const struct iovec *end)
 {
     size_t size = 0;
-    for (; part < end; part++) size += part->iov_len;
+    for (const struct iovec *part = parts; part < end; part++) size += part->iov_len;
     return size;
 }
 
@@ -168,7 +168,7 @@ static size_t strand_read(struct strand *strand, size_t budget) REQUIRES(TRUNK_L
 {
     struct slice_under_way *slice = &strand->in;
     struct duct *duct = &strand->ducts[PIPE_BULK];
-    char filler[FILLER_SIZE], tail[1 + SLICE_HEADER];
+    char filler[FILLER_SIZE], tail[1 + SLICE_HEADER] = {0};
     struct iovec parts[SLICE_PARTS], *part = parts;
     bool had_header = slice->done >= SLICE_HEADER;
     if (!had_header)

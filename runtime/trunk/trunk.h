@@ -113,10 +113,10 @@ struct trunk {
 /* ---- trunk.c ---- */
 
 /* For the event thread; see struct carrier_host. */
-bool trunk_path_up(struct carrier_host *host, int peer, struct path *path);
-void trunk_peer_lost(struct carrier_host *host, int peer, weir_status_t status, const char *reason);
+bool trunk_path_up(struct carrier_host *host, int number, struct path *path);
+void trunk_peer_lost(struct carrier_host *host, int number, weir_status_t status, const char *reason);
 /* Tells the peer, if it can at once, and closes every strand. */
-void trunk_drop(struct network *network, int peer, const char *reason);
+void trunk_drop(struct network *network, int number, const char *reason);
 void trunk_close_strands(struct trunk *trunk, const char *reason);
 bool trunk_has_unanswered_sends(struct trunk *trunk);
 void trunk_release(struct trunk *trunk);

@@ -32,3 +32,7 @@ add_conformance(tcp smallest_pools ${most} ${WEIR_SMALLEST_POOLS})
 add_conformance(tcp ratio "ratio.*")
 add_conformance(tcp-in-one-process default ${most})
 add_conformance(mixed default ${most})
+
+# They measure, so they have the machine to themselves.
+set_tests_properties(conformance.self.ratio conformance.sm.ratio conformance.sm.pipeline_ratio conformance.tcp.ratio
+  PROPERTIES RUN_SERIAL ON)

@@ -34,6 +34,6 @@ endif()
 set_tests_properties(${test} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ")
 
 # The cases that hold over a network as they stand.
-set(over_tcp "@(crowding.*|fork.*|stop.*|threads.*|death.!(*forked_child*))")
+set(over_tcp "@(crowding.*|fork.*|stop.!(a_send_is_canceled*)|threads.*|death.!(*forked_child*))")
 add_test(NAME field.over_tcp COMMAND field ${over_tcp})
 set_tests_properties(field.over_tcp PROPERTIES ENVIRONMENT WEIR_CHANNELS=tcp TIMEOUT 300)

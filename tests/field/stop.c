@@ -155,6 +155,46 @@ static void a_receive_is_canceled_while_its_sender_is_stopped_in_mid_copy(struct
     }
 }
 
+static uint64_t large_bytes_sent(const struct role *role)
+{
+    weir_path_t path;
+
+    CHECK_OK(weir_peer_path(role->weir, role->peer, 0, &path));
+    return path.large_bytes;
+}
+
+enum { RESUMES, STAYS_STOPPED };
+
+/* The receiver matches the message, but has no thread to read it. */
+static void a_send_that_has_left_is_canceled(struct role *role)
+{
+    const size_t length = 20000;
+
+    CHECK_OK(role_open(role, role->index == RECEIVER ? "WEIR_PROGRESS_THREADS=0" : NULL));
+    weir_lane_t *lane = role_lane(role, 0, WEIR_PRIORITY_HIGH);
+    struct operation *operation = role->index == SENDER ? start_send(lane, role->peer, 1, length, 1) : NULL;
+    pass_marker(role, lane);
+    if (role->index == RECEIVER) {
+        operation = start_receive(lane, role->peer, 1, length);
+        send_pattern(lane, role->peer, 2, 0, 0);
+        meet_quietly(role);
+        weir_status_t status = operation_wait(operation);
+        CHECK(role->variant == STAYS_STOPPED || status == WEIR_ERR_ABORTED);
+        operation_free(operation);
+    } else {
+        AWAIT(large_bytes_sent(role) > length);
+        role_stop(role, RECEIVER);
+        CHECK_OK(weir_cancel(&operation->request));
+        CHECK_STATUS(weir_wait(&operation->request, 50 * MILLISECOND, NULL), WEIR_ERR_TIMEOUT);
+        if (role->variant == RESUMES) role_resume(role, RECEIVER);
+        finish_with(operation, role->variant == RESUMES ? WEIR_ERR_CANCELED : WEIR_ERR_PEER_LOST);
+        role_resume(role, RECEIVER);
+        meet_quietly(role);
+    }
+    meet(role);
+    CHECK_EITHER(role_close(role, PATIENCE), WEIR_OK, WEIR_ERR_PEER_LOST);
+}
+
 const struct scenario stop_scenarios[] = {
     {SCENARIO(a_stopped_sender_blocks_no_other_sender), .roles = 3},
     {"a_sender_stopped_in_the_shared_fifo_blocks_no_other", a_stopped_sender_blocks_no_other_sender, .roles = 3,
@@ -169,5 +209,9 @@ const struct scenario stop_scenarios[] = {
     {SCENARIO(a_receive_is_canceled_while_its_sender_is_stopped_in_mid_copy), .settings = "WEIR_SM_COPY=attach"},
     {"a_receive_is_canceled_while_its_sender_is_stopped_in_the_pipeline",
      a_receive_is_canceled_while_its_sender_is_stopped_in_mid_copy, .settings = "WEIR_SM_COPY=pipeline"},
+    {"a_canceled_send_that_has_left_awaits_its_receivers_word", a_send_that_has_left_is_canceled, .variant = RESUMES,
+     .settings = "WEIR_CHANNELS=tcp", .starts_closed = true},
+    {"a_canceled_send_that_has_left_gives_up_on_a_silent_receiver", a_send_that_has_left_is_canceled,
+     .variant = STAYS_STOPPED, .settings = "WEIR_CHANNELS=tcp WEIR_PEER_TIMEOUT=1s", .starts_closed = true},
     {0},
 };

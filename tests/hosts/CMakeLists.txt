@@ -8,3 +8,6 @@ foreach(group ${groups})
     COMMAND ${PROJECT_SOURCE_DIR}/tests/launch/isolate.sh $<TARGET_FILE:hosts> "${group}.*")
   set_tests_properties(between_hosts.${group} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endforeach()
+
+# They measure, so they have the machine to themselves.
+set_tests_properties(between_hosts.slow_link between_hosts.striping PROPERTIES RUN_SERIAL ON)
