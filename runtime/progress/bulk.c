@@ -120,7 +120,8 @@ static void bulk_try_queue(struct bulk *bulk, weir_priority_t priority, bool is_
 enum outlook bulk_step(struct bulk *bulk, enum portion portion, struct transfer **over)
 {
     mutex_lock_as(&bulk->lock, BULK_LOCK);
-    struct bulk_search search = {.budget = bulk->slice_size / portion, .outlook = OUTLOOK_IDLE, .gated_peer = NO_PEER};
+    size_t parts = portion == PORTION_WHOLE ? 1 : bulk->channel->slice_shift ? 4 : 2;
+    struct bulk_search search = {.budget = bulk->slice_size / parts, .outlook = OUTLOOK_IDLE, .gated_peer = NO_PEER};
     weir_priority_t owed = policy_owed(bulk->balance);
     bulk_try_queue(bulk, owed, true, &search);
     bulk_try_queue(bulk, owed == WEIR_PRIORITY_HIGH ? WEIR_PRIORITY_LOW : WEIR_PRIORITY_HIGH, false, &search);

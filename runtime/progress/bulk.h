@@ -42,7 +42,7 @@ void bulk_init(struct bulk *bulk, struct channel *channel, const struct ratio *r
 void bulk_add(struct bulk *bulk, struct transfer *transfer);
 
 /* Of a slice. A thread that only looks in has other things to attend to. */
-enum portion { PORTION_WHOLE = 1, PORTION_HALF = 2 };
+enum portion { PORTION_WHOLE, PORTION_SMALL };
 
 /* Moves one slice, or finds one transfer that is over. Such a one has left the channel, and is given in `over`. */
 enum outlook bulk_step(struct bulk *bulk, enum portion portion, struct transfer **over);

@@ -312,7 +312,7 @@ static enum outlook bulk_take_turn(struct bulk *bulk, struct weir_lane *own, enu
     else if (pulse_is_alive(&bulk->pulse, &bulk->watch))
         return OUTLOOK_LATER;
     struct transfer *over;
-    int64_t start = own && bulk->channel->slice_shift ? clock_now() : 0;
+    int64_t start = own ? clock_now() : 0;
     enum outlook outlook = bulk_step(bulk, portion, &over);
     if (start) pulse_beat_for(&bulk->pulse, clock_now() - start);
     if (!over) return outlook;

@@ -6,6 +6,9 @@
 #include "runtime/progress/scheduler.h"
 #include "runtime/progress/spawn.h"
 
+/* Long enough for a displaced thread to show its pulse. A yield is not: the kernel may pick the same thread again. */
+#define STEP_ASIDE (4 * PULSE_GRACE)
+
 /* Sleeps until the progress bell rings, unless a last look finds work. */
 static enum outlook helper_sleep(struct weir *weir, int64_t deadline)
 {
@@ -30,7 +33,8 @@ static void *progress_thread_run(void *argument)
     while (!runtime_is_closing(weir)) {
         enum outlook outlook = scheduler_look(weir);
         streak = outlook == OUTLOOK_WORKED ? streak + 1 : 0;
-        if (streak == 1 && scheduler_may_have_displaced(weir)) sched_yield();
+        if (streak == 1 && scheduler_may_have_displaced(weir))
+            futex_wait(&weir->is_closing, false, clock_now() + STEP_ASIDE, FUTEX_IN_PROCESS);
         if (outlook == OUTLOOK_WORKED) {
             is_needed = true;
             pace_note_work(&pace);

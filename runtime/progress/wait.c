@@ -65,7 +65,7 @@ static ALWAYS_INLINE enum outlook waiter_poll(struct waiter *waiter, struct weir
     /* A caller that only looks in may be after another request, which has just ended. */
     bool looks_in = waiter->timeout == 0, has_news = request_is_over(goal) || (looks_in && outlook == OUTLOOK_WORKED);
     if (has_news && !waiter_serves_all(lane)) return OUTLOOK_WORKED;
-    enum outlook bulk = scheduler_move_bulk(lane->weir, lane, looks_in ? PORTION_HALF : PORTION_WHOLE);
+    enum outlook bulk = scheduler_move_bulk(lane->weir, lane, looks_in ? PORTION_SMALL : PORTION_WHOLE);
     /* A round costs little beside a slice, and may bring in the transfers that are owed the next one. */
     if (bulk == OUTLOOK_WORKED || waiter_serves_all(lane))
         outlook = outlook_join(outlook, scheduler_round(lane->weir, lane));
@@ -160,7 +160,7 @@ void wait_in_passing(struct weir_lane *lane, enum attendance attendance)
     scheduler_serve_lane(lane, NULL);
     if (waiter_serves_all(lane)) {
         scheduler_round(lane->weir, lane);
-        scheduler_move_bulk(lane->weir, lane, PORTION_HALF);
+        scheduler_move_bulk(lane->weir, lane, PORTION_SMALL);
     }
     lane_depart(lane, attendance);
 }

@@ -9,7 +9,9 @@
  */
 #define TICK (25 * MILLISECOND)
 
-enum { NEWS_MAX = 64, POLLS_BETWEEN_SURVEYS = 8 };
+enum { NEWS_MAX = 64, STAKE_MAX = 64 };
+/* Even a muted watch costs each arrival something. But to watch anew takes a time that grows with the peers. */
+enum { TICKS_TO_UNWATCH = 2 };
 
 static void flag_raise(atomic_bool *flag)
 {
@@ -23,9 +25,17 @@ static void network_set_ticking(struct network *network, bool is_ticking) REQUIR
         timerfd_settime(network->ticker.fd, 0, &(struct itimerspec){period, period}, NULL);
 }
 
+/* Without memory to watch it again, it stays muted, and each tick looks instead. */
 static void network_unmute(struct network *network) REQUIRES(NETWORK_LOCK)
 {
-    if (atomic_exchange(&network->is_muted, false)) event_heed(&network->weir->event, &network->news, true);
+    struct event_thread *event = &network->weir->event;
+    if (!network->is_muted) return;
+    if (network->muted_ticks < TICKS_TO_UNWATCH)
+        event_heed(event, &network->news, true);
+    else if (event_watch(event, &network->news) != WEIR_OK)
+        return;
+    network->muted_ticks = 0;
+    network->is_muted = false;
 }
 
 static COLD void network_mute(struct network *network)
@@ -65,11 +75,12 @@ void network_stir(struct network *network)
 static uint64_t duct_hear(struct network *network, struct duct *duct, unsigned news)
 {
     struct strand *strand = duct->strand;
+    if (duct != network->recent) network->stake = 0;
+    if (duct->role == PIPE_HIGH) network->recent = duct;
     if (news & PIPE_ENDING) duct->is_ending = true;
     if (duct->role != PIPE_BULK) {
         struct flow *flow = &strand->trunk->flows[duct->role];
         if (news & PIPE_READABLE) intake_notice(&network->intakes[duct->role], duct);
-        if (news & PIPE_READABLE && duct->role == PIPE_HIGH) network->recent = duct;
         if (news & (PIPE_WRITABLE | PIPE_ENDING) && flow->is_stalled) flow_push(flow);
         return 0;
     }
@@ -106,10 +117,13 @@ void network_poll(struct channel *channel)
     if (!lock_word_try(&network->gate)) return;
     flag_raise(&network->was_polled);
     if (unlikely(!network->is_muted && !network->sleepers)) network_mute(network);
-    if (network_expects_recent(network) && ++network->polls % POLLS_BETWEEN_SURVEYS)
+    if (network_expects_recent(network) && network->guesses++ < network->stake) {
         intake_notice(&network->intakes[WEIR_PRIORITY_HIGH], network->recent);
-    else
+    } else {
+        network->guesses = 0;
+        if (network->stake < STAKE_MAX) network->stake++;
         network_gather_news(network);
+    }
     lock_word_release(&network->gate);
 }
 
@@ -140,8 +154,11 @@ static void network_review_attention(struct network *network)
     if (!atomic_exchange(&network->has_traffic, false) && !network_has_frames(network))
         network->channel.is_dormant = true;
     if (!atomic_exchange(&network->was_polled, false) || network->channel.is_dormant) network_unmute(network);
+    if (network->is_muted && network->muted_ticks < TICKS_TO_UNWATCH && ++network->muted_ticks == TICKS_TO_UNWATCH)
+        event_unwatch(&network->weir->event, &network->news);
     full_barrier(); /* Whoever lists a trunk after this finds it dormant; see trunk_needs_upkeep. */
-    if (network->channel.is_dormant && pending_is_empty(&network->listed)) network_set_ticking(network, false);
+    if (network->channel.is_dormant && !network->is_muted && pending_is_empty(&network->listed))
+        network_set_ticking(network, false);
     mutex_unlock_as(&network->lock, NETWORK_LOCK);
     lock_word_release(&network->gate);
 }
@@ -151,7 +168,7 @@ static void network_on_tick(struct watch *watch)
     struct network *network = container_of(watch, struct network, ticker);
     uint64_t ticks;
     if (read(watch->fd, &ticks, sizeof ticks) < 0) return;
-    if (!network->was_polled && network_has_frames(network)) network_drain(network);
+    if (!network->was_polled && (network->is_muted || network_has_frames(network))) network_drain(network);
     network_keep_up(network->weir, &network->upkeep);
     network_review_attention(network);
 }

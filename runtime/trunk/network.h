@@ -23,11 +23,13 @@ struct network {
     CACHE_ALIGNED struct lock_word gate;
     atomic_bool has_traffic, was_polled; /* Since the last tick. */
     atomic_int sleepers;
-    struct duct *recent; /* The high one that last had news, or NULL. The gate guards this and the next. */
-    unsigned polls;
+    struct duct *recent; /* The high one that last had news, or NULL. The gate guards it and the next two. */
+    unsigned guesses,
+        stake; /* Polls in a row that read only that one, and how many may. It grows while no other has news. */
 
     struct mutex lock; /* To change the next two, and whether it is dormant. */
     atomic_bool is_muted, is_ticking;
+    unsigned muted_ticks GUARDED_BY(NETWORK_LOCK);
     struct watch news, ticker;
 
     struct pending_queue listed; /* Trunks that need upkeep. */
