@@ -36,7 +36,7 @@ static inline void credit_freed(struct weir_lane *lane, struct stream *stream, s
 {
     struct account *account = &stream->account;
     account->held -= credit_cost(length);
-    if (unlikely(stream->is_lost)) stream_let_go(lane, stream, credit_cost(length));
+    if (unlikely(stream->has_departed)) stream_let_go(lane, stream, credit_cost(length));
     if (unlikely(account->has_said_last)) credit_top_up(lane, stream);
     if (unlikely(account->lease > account->held + account->window)) credit_shrink_lease(lane, stream);
 }

@@ -67,12 +67,13 @@ void stream_lose(struct weir_lane *lane, struct stream *stream)
     stream->is_lost = true;
     stream_disconnect(stream);
     stream_review(lane, stream);
+    stream->has_departed = peer_is_client(lane->weir, stream->peer);
     stream_let_go(lane, stream, -stream->account.held);
 }
 
 void stream_let_go(struct weir_lane *lane, struct stream *stream, int64_t cost)
 {
-    if (!peer_is_client(lane->weir, stream->peer)) return;
+    if (!stream->has_departed) return;
     lane->weir->peers.left_behind -= cost;
     if (!stream->account.held) list_append(&lane->departed, &stream->blocked_link);
 }

@@ -14,6 +14,7 @@ struct way {
 struct stream {
     int peer;
     bool is_lost;
+    bool has_departed; /* A lost client's, once its held messages count as left behind. */
     bool is_blocked;
     struct outlet *express; /* The outlet for messages, while one needs no request. */
 

@@ -150,6 +150,7 @@ static void network_on_news(struct watch *watch)
 static void network_review_attention(struct network *network)
 {
     lock_word_take(&network->gate);
+    network->guesses = network->stake; /* For a thread that polls seldom. */
     mutex_lock_as(&network->lock, NETWORK_LOCK);
     if (!atomic_exchange(&network->has_traffic, false) && !network_has_frames(network))
         network->channel.is_dormant = true;

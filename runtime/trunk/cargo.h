@@ -64,5 +64,5 @@ static inline uint64_t cargo_seam(const struct cargo *cargo, uint64_t offset)
 /* Each returns the bytes to charge for. `cargo` may be NULL for the second: it then reads only what nobody wants. */
 size_t slices_send(struct cargo *cargo, size_t budget) REQUIRES(TRUNK_LOCK);
 size_t slices_receive(struct trunk *trunk, struct cargo *cargo, size_t budget) REQUIRES(TRUNK_LOCK);
-/* Sends a slice that is empty and void, unless one is under way. */
+/* Goes on with the slice that is under way, or else sends one that is empty and void. */
 void slices_probe(struct strand *strand) REQUIRES(TRUNK_LOCK);

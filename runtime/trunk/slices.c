@@ -128,8 +128,7 @@ size_t slices_send(struct cargo *cargo, size_t budget)
 
 void slices_probe(struct strand *strand)
 {
-    if (strand->is_writing) return;
-    strand->out = (struct slice_under_way){0};
+    if (!strand->is_writing) strand->out = (struct slice_under_way){0};
     strand->is_writing = true;
     strand_write(strand);
 }

@@ -13,6 +13,8 @@
 /* Asking costs system calls, so it is done this often, and only while the peer owes something. */
 #define SILENCE_REVIEW (200 * MILLISECOND)
 
+enum { DEAD_PIPE_REVIEWS = 15, OUTAGE_REVIEWS = 3 };
+
 static bool fault_is_hang_up(int fault)
 {
     return fault == STRAND_HUNG_UP || fault == ECONNRESET || fault == EPIPE;
@@ -137,17 +139,26 @@ static bool strands_are_answered(struct trunk *trunk)
     return is_answered;
 }
 
-/* While all are silent, none is given up early: the two ends might not spare the same one. */
+/* While all are silent, none is given up early: the two ends might not spare the same one. For the same reason, one
+ * pipe's silence counts only if it is not the kernel's backing off after such an outage. */
+static bool strand_should_make_way(struct strand *strand)
+{
+    struct trunk *trunk = strand->trunk;
+    if (trunk->strand_count == 1) return false;
+    if (!strands_are_answered(trunk)) return strand->silent_with_all++, false;
+    bool has_dead_pipe = ++strand->silent_alone >= DEAD_PIPE_REVIEWS && strand->silent_with_all < OUTAGE_REVIEWS;
+    return has_dead_pipe || trunk->network->carrier->ops->quiet(strand->path) >= SILENCE_MAX;
+}
+
 static void strands_check_silence(struct trunk *trunk)
 {
-    const struct carrier_ops *ops = trunk->network->carrier->ops;
     int64_t peer_timeout = deadline_after(0, trunk->network->weir->settings.channel.peer_timeout);
     for (unsigned index = 0; index < trunk->strand_count; index++) {
         struct strand *strand = trunk->strands[index];
-        int64_t silence = strand_works(strand) ? ops->silence(strand->path) : 0;
-        if (!silence) continue;
-        bool has_stand_in = trunk->strand_count > 1 && strands_are_answered(trunk);
-        if (silence >= peer_timeout || (has_stand_in && ops->quiet(strand->path) >= SILENCE_MAX))
+        int64_t silence = strand_works(strand) ? trunk->network->carrier->ops->silence(strand->path) : 0;
+        if (!silence)
+            strand->silent_alone = strand->silent_with_all = 0;
+        else if (silence >= peer_timeout || strand_should_make_way(strand))
             strand_fail(strand, STRAND_SILENT);
     }
 }

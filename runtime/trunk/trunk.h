@@ -49,6 +49,9 @@ struct strand {
     atomic_int fault; /* 0 while it works; then an errno, or one of the above. */
     int64_t close_at; /* The event thread's; 0 until it has seen the fault. */
 
+    /* The event thread's: reviews in a row that found it silent, while some strand was answered and while none was. */
+    unsigned silent_alone, silent_with_all;
+
     /* Of the bulk pipe. */
     atomic_bool can_read, can_write; /* Cleared before a call, and set by its result or by news. */
     bool is_writing GUARDED_BY(TRUNK_LOCK);

@@ -115,6 +115,20 @@ static void a_close_delivers_what_was_sent_into_a_silent_link(struct role *role)
     CHECK_OK(role_close(role, PATIENCE));
 }
 
+static void a_message_passes_one_silent_connection(struct role *role)
+{
+    weir_lane_t *lane = pair_connect(role, LINKS, "WEIR_TCP_LATENCY=eth0=5us,eth1=50us");
+
+    meet(role);
+    if (role->index == RECEIVER) {
+        receive_pattern(lane, SENDER, 1, 1000, 1);
+        return;
+    }
+    link_deafen_to_lengths(RECEIVER, QUICK_LINK, 1000, 1500);
+    send_pattern(lane, RECEIVER, 1, 1000, 1);
+    AWAIT(!path_by_link(role->weir, RECEIVER, QUICK_LINK).is_up);
+}
+
 const struct scenario failover_scenarios[] = {
     {VARIANT(streams_outlive_their_link_going_down, streams_outlive_a_link, GOES_DOWN)},
     {VARIANT(streams_outlive_their_link_dropping_silently, streams_outlive_a_link, DROPS_ALL)},
@@ -122,5 +136,6 @@ const struct scenario failover_scenarios[] = {
     {VARIANT(streams_outlive_a_firewall_resetting_their_link, streams_outlive_a_link, RESETS)},
     {VARIANT(streams_outlive_a_link_for_large_messages_dropping_silently, streams_outlive_a_link, OTHER_DROPS_ALL)},
     {ON_HOSTS(a_close_delivers_what_was_sent_into_a_silent_link)},
+    {ON_HOSTS(a_message_passes_one_silent_connection)},
     {0},
 };

@@ -108,6 +108,14 @@ void link_deafen(int host, int link)
     link_filter(host, link, "drop");
 }
 
+void link_deafen_to_lengths(int host, int link, int shortest, int longest)
+{
+    char rule[64];
+
+    snprintf(rule, sizeof rule, "meta length %d-%d drop", shortest, longest);
+    link_filter(host, link, rule);
+}
+
 void link_reset(int host, int link)
 {
     link_filter(host, link, "reject with tcp reset");

@@ -21,6 +21,8 @@ void host_pair_create(int links);
 /* The host drops all that arrives by the link: silently, or answering with a reset. */
 void link_deafen(int host, int link);
 void link_reset(int host, int link);
+/* It drops only packets within these lengths, and so only one of a path's connections. */
+void link_deafen_to_lengths(int host, int link, int shortest, int longest);
 
 /* These are for links between hosts 0 and 1, and act on both directions. */
 void link_silence(int link);

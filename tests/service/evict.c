@@ -80,6 +80,26 @@ static void what_former_clients_left_behind_keeps_new_ones_out_until_it_is_dropp
     party_close(&server);
 }
 
+/* The wildcard has matched the large message when the client is lost, and falls back on its last small one. */
+static void a_wildcard_that_loses_its_match_takes_the_next_message(struct role *role)
+{
+    struct party server = server_open(role, "WEIR_PROGRESS_THREADS=0");
+    struct party client = party_open(role, "WEIR_PROGRESS_THREADS=0");
+    struct tie tie = tie_up(&server, &client);
+    struct operation *large = start_send(client.lane, tie.client.peer, 1, LARGE, 1);
+
+    send_pattern(client.lane, tie.client.peer, 1, SMALL, 2);
+    send_pattern(client.lane, tie.client.peer, 2, 0, 0);
+    receive_pattern(server.lane, tie.server.peer, 2, 0, 0);
+    finish_by_cancel(start_receive(server.lane, tie.server.peer, 1, LARGE));
+    struct operation *wildcard = start_receive(server.lane, WEIR_ANY_PEER, 1, LARGE);
+    CHECK_OK(weir_evict(server.weir, tie.server.peer));
+    finish_receive(wildcard, tie.server.peer, 1, SMALL, 2);
+    finish_with(large, WEIR_ERR_PEER_LOST);
+    party_abandon(&client);
+    party_close(&server);
+}
+
 static void a_client_that_returns_is_a_new_peer_to_both(struct role *role)
 {
     struct party server = server_open(role, NULL), client = party_open(role, NULL);
@@ -123,6 +143,7 @@ const struct scenario evict_scenarios[] = {
     {ALONE(evicting_again_changes_nothing)},
     {ALONE(only_its_own_unreceived_messages_are_dropped)},
     {ALONE(what_former_clients_left_behind_keeps_new_ones_out_until_it_is_dropped)},
+    {ALONE(a_wildcard_that_loses_its_match_takes_the_next_message)},
     {ALONE(a_client_that_returns_is_a_new_peer_to_both)},
     {"a_rank_on_sm_is_lost_to_both", evict_a_rank, .variant = IN_CONTACT, .settings = "WEIR_CHANNELS=sm"},
     {"a_rank_on_tcp_is_lost_to_both", evict_a_rank, .variant = IN_CONTACT, .settings = "WEIR_CHANNELS=tcp"},
