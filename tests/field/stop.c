@@ -175,8 +175,10 @@ static void a_send_that_has_left_is_canceled(struct role *role)
     struct operation *operation = role->index == SENDER ? start_send(lane, role->peer, 1, length, 1) : NULL;
     pass_marker(role, lane);
     if (role->index == RECEIVER) {
+        role_stop(role, SENDER);
         operation = start_receive(lane, role->peer, 1, length);
-        send_pattern(lane, role->peer, 2, 0, 0);
+        CHECK_STATUS(weir_wait(&operation->request, 0, NULL), WEIR_ERR_TIMEOUT);
+        role_resume(role, SENDER);
         meet_quietly(role);
         weir_status_t status = operation_wait(operation);
         CHECK(role->variant == STAYS_STOPPED || status == WEIR_ERR_ABORTED);
