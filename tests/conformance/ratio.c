@@ -70,6 +70,8 @@ static void watch_bout(struct contest *contest, struct look first)
 
     for (int64_t start = now(); both_have_plenty_left(contest, look = take_look(contest)); last = look) {
         CHECK_THAT(now() - start < PATIENCE, "the transfers stopped");
+        /* Over a network the first match is known to the sender before the rest, and that message goes alone. */
+        if (!first.filled[HIGH] || !first.filled[LOW]) first = look;
         sleep_for(200 * MICROSECOND);
     }
     /* Over a short stretch, whose turn it was would outweigh the ratio. */
