@@ -103,8 +103,6 @@ struct carrier_ops {
     ssize_t (*receive)(struct pipe *pipe, const struct iovec *parts, size_t count);
     /* One thread at a time. It does not wait. */
     size_t (*poll)(struct carrier *carrier, struct pipe_event *events, size_t capacity);
-    /* This end sends no more; the other reads to the end. */
-    void (*hush)(struct path *path);
     /* Whether the other host has yet to acknowledge bytes that were sent. */
     bool (*is_sending)(const struct path *path);
     /* For how long the other host has said nothing although bytes had to be sent again; otherwise 0. */

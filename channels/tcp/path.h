@@ -65,7 +65,6 @@ void tcp_pipe_close(struct tcp_pipe *pipe, int epoll);
 ssize_t tcp_send(struct pipe *pipe, const struct iovec *parts, size_t count);
 ssize_t tcp_receive(struct pipe *pipe, const struct iovec *parts, size_t count);
 size_t tcp_poll(struct carrier *carrier, struct pipe_event *events, size_t capacity);
-void tcp_hush(struct path *path);
 bool tcp_is_sending(const struct path *path);
 int64_t tcp_silence(const struct path *path);
 int64_t tcp_quiet(const struct path *path);

@@ -70,11 +70,6 @@ size_t tcp_poll(struct carrier *carrier, struct pipe_event *events, size_t capac
     return count;
 }
 
-void tcp_hush(struct path *path)
-{
-    for (unsigned role = 0; role < PIPE_ROLES; role++) shutdown(tcp_pipe_of(path->pipes[role])->watch.fd, SHUT_WR);
-}
-
 /* False unless the connection lives and has bytes to deliver. One that was reset keeps its count of them for good. */
 static bool tcp_pipe_is_sending(const struct pipe *pipe, struct tcp_info *info)
 {

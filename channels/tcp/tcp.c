@@ -88,21 +88,24 @@ static bool tcp_reaches(const struct carrier *carrier, int rank, const struct ca
     return rank != tcp_of(carrier)->runtime->rank && !sodium_is_zero(tcp_card_identity(card), TCP_IDENTITY_SIZE);
 }
 
-static void tcp_withdraw(struct carrier *carrier)
+static void tcp_end_calls(struct tcp *tcp)
 {
-    struct tcp *tcp = tcp_of(carrier);
     tcp->is_withdrawn = true;
     tcp_listeners_close(tcp);
     tcp_dials_close(tcp);
+}
+
+static void tcp_withdraw(struct carrier *carrier)
+{
+    struct tcp *tcp = tcp_of(carrier);
+    tcp_end_calls(tcp);
     tcp_peers_withdraw(tcp);
 }
 
 static void tcp_close(struct carrier *carrier)
 {
     struct tcp *tcp = tcp_of(carrier);
-    tcp->is_withdrawn = true;
-    tcp_listeners_close(tcp);
-    tcp_dials_close(tcp);
+    tcp_end_calls(tcp);
     tcp_peers_close(tcp);
     tcp_alarms_stop(&tcp->alarms, tcp->runtime);
     if (carrier->ready_fd >= 0) close(carrier->ready_fd);
@@ -177,7 +180,6 @@ const struct carrier_ops tcp_carrier_ops = {
     .send = tcp_send,
     .receive = tcp_receive,
     .poll = tcp_poll,
-    .hush = tcp_hush,
     .is_sending = tcp_is_sending,
     .silence = tcp_silence,
     .quiet = tcp_quiet,

@@ -28,14 +28,14 @@ static void *progress_thread_run(void *argument)
 {
     struct weir *weir = argument;
     struct pace pace = pace_spinning(weir->settings.progress_spin);
-    bool is_needed = false, was_woken = false;
-    uint32_t last_activity = 0, streak = 0;
+    bool is_needed = false, was_woken = false, was_working = false;
+    uint32_t last_activity = 0;
     while (!runtime_is_closing(weir)) {
         enum outlook outlook = scheduler_look(weir);
-        streak = outlook == OUTLOOK_WORKED ? streak + 1 : 0;
-        if (streak == 1 && scheduler_may_have_displaced(weir))
+        if (outlook == OUTLOOK_WORKED && !was_working && scheduler_may_have_displaced(weir))
             futex_wait(&weir->is_closing, false, clock_now() + STEP_ASIDE, FUTEX_IN_PROCESS);
-        if (outlook == OUTLOOK_WORKED) {
+        was_working = outlook == OUTLOOK_WORKED;
+        if (was_working) {
             is_needed = true;
             pace_note_work(&pace);
             continue;

@@ -131,17 +131,17 @@ static bool way_holds_frames(const struct way *way)
     return way->outlet && !outlet_has_sent(way->outlet, way->outlet->mark);
 }
 
-static bool stream_holds_frames(const struct stream *stream)
+static bool stream_awaits_push(const struct stream *stream)
 {
-    return way_holds_frames(&stream->ways[WEIR_PRIORITY_HIGH]) || way_holds_frames(&stream->ways[WEIR_PRIORITY_LOW]);
+    return way_holds_frames(&stream->ways[WEIR_PRIORITY_HIGH]) || way_holds_frames(&stream->ways[WEIR_PRIORITY_LOW]) ||
+           !list_is_empty(&stream->departing);
 }
 
-/* Sees to it that the lane's next poll pushes them. */
+/* Reviews the stream, and sees to it that the lane's next poll pushes what is gathered. */
 static void stream_leave_gathered(struct weir_lane *lane, struct stream *stream) REQUIRES(LANE_LOCK)
 {
-    if (!stream_holds_frames(stream) && list_is_empty(&stream->departing)) return;
     stream_review(lane, stream);
-    lane_add_chore(lane, CHORE_PUSH);
+    if (stream_awaits_push(stream)) lane_add_chore(lane, CHORE_PUSH);
 }
 
 void stream_note(struct weir_lane *lane, struct stream *stream, weir_priority_t priority, enum label label,
@@ -150,7 +150,7 @@ void stream_note(struct weir_lane *lane, struct stream *stream, weir_priority_t 
     struct link *notes = &stream->ways[priority].notes;
     if (stream->is_lost) return;
     if (list_is_empty(notes) && note_goes(lane, stream, priority, label, note)) {
-        stream_leave_gathered(lane, stream);
+        if (stream_awaits_push(stream)) stream_leave_gathered(lane, stream);
         return;
     }
     struct waiting_note *waiting = malloc(sizeof *waiting);
@@ -193,7 +193,6 @@ bool stream_flush(struct weir_lane *lane, struct stream *stream)
 void stream_gather(struct weir_lane *lane, struct stream *stream)
 {
     stream_send_waiting(lane, stream);
-    stream_review(lane, stream);
     stream_leave_gathered(lane, stream);
 }
 
@@ -203,7 +202,7 @@ void stream_review(struct weir_lane *lane, struct stream *stream)
                       !list_is_empty(&stream->ways[WEIR_PRIORITY_LOW].notes);
     struct outlet *outlet = stream->ways[lane_priority(lane)].outlet;
     stream->express = is_blocked || !outlet || outlet->push ? NULL : outlet;
-    is_blocked |= !list_is_empty(&stream->pulled) || !list_is_empty(&stream->departing) || stream_holds_frames(stream);
+    is_blocked |= !list_is_empty(&stream->pulled) || stream_awaits_push(stream);
     if (is_blocked == stream->is_blocked) return;
     stream->is_blocked = is_blocked;
     if (is_blocked) {

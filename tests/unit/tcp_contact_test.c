@@ -1,4 +1,5 @@
 /* How carriers on one host make contact, keep peers apart, and move bytes. */
+#include "channels/tcp/path.h"
 #include "tcp_bench.h"
 
 #include <malloc.h>
@@ -249,7 +250,7 @@ TEST(a_pipe_tells_of_data_room_and_its_end)
     run_until((size = ops->receive(to, parts, 2)) > 0 && !(waiting -= size));
     run_until(news_of(service.b, from) & PIPE_WRITABLE);
     run_until(!ops->is_sending(path));
-    ops->hush(path);
+    for (unsigned role = 0; role < PIPE_ROLES; role++) shutdown(tcp_pipe_of(path->pipes[role])->watch.fd, SHUT_WR);
     run_until(news_of(service.a, to) & PIPE_ENDING);
     assert_int_equal(ops->receive(to, parts, 1), 0);
     assert_int_equal(ops->send(from, parts, 1), -1); /* And no SIGPIPE. */
