@@ -8,6 +8,7 @@ option(WEIR_BUILD_TOOLS "Build the weir command and the examples" ${PROJECT_IS_T
 option(WEIR_BUILD_TESTS "Build the tests" OFF)
 option(WEIR_UNITY_BUILD "Compile the library as one file. Off is for analysers: the archive is then unusable" ON)
 set(WEIR_PMIX AUTO CACHE STRING "Join jobs of mpirun and srun: ON, OFF, or AUTO for wherever libpmix is found")
+set(WEIR_IB AUTO CACHE STRING "Build the ib channel: ON, OFF, or AUTO for wherever rdma-core's headers are found")
 option(WEIR_WERROR "Treat warnings as errors" OFF)
 set(WEIR_SANITIZE "" CACHE STRING "The sanitizers to build with, separated by spaces")
 
@@ -35,6 +36,15 @@ if(WEIR_PMIX)
   if(NOT pmix_FOUND AND NOT WEIR_PMIX STREQUAL AUTO)
     message(FATAL_ERROR "WEIR_PMIX is on, but pkg-config finds no pmix of version 4 or later")
   endif()
+endif()
+if(WEIR_IB)
+  pkg_check_modules(rdma libibverbs>=1.14 librdmacm)
+  if(NOT rdma_FOUND AND NOT WEIR_IB STREQUAL AUTO)
+    message(FATAL_ERROR "WEIR_IB is on, but pkg-config finds no libibverbs and librdmacm of rdma-core 36 or later")
+  endif()
+endif()
+if(WEIR_IB AND rdma_FOUND)
+  set(has_ib ON)
 endif()
 
 # The source links to this; tests get -Wall -Wextra alone.

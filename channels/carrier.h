@@ -1,41 +1,10 @@
 /* The interface to a network that can fail. runtime/trunk makes a channel of it.
  *
- * A carrier finds peers, proves who they are, and lays paths to them. A path is one pipe for each role, over one pair
- * of interfaces. A pipe is an ordered stream of bytes in each direction, and promises nothing once its path has failed.
- * Framing, acknowledgement, striping and fail-over are the trunk's. No entry waits for a peer. */
+ * A carrier finds peers, proves who they are, and lays paths to them, each with one pipe for each role. No entry waits
+ * for a peer. */
 #pragma once
 
-#include "channels/channel.h"
-
-#include <sys/uio.h>
-
-/* The first two are weir_priority_t's values. */
-enum pipe_role { PIPE_HIGH, PIPE_LOW, PIPE_BULK, PIPE_ROLES };
-
-enum { PATHS_MAX = 8, PATH_TEXT_SIZE = 128 };
-
-struct pipe {
-    void *user; /* The trunk's. */
-};
-
-/* The carrier's memory, from `path_up` until `close_path`. */
-struct path {
-    uint64_t id; /* The same at both ends; never 0, and never used again. */
-    struct pipe *pipes[PIPE_ROLES];
-    uint64_t bandwidth;                          /* Bits a second; never 0. */
-    int64_t latency;                             /* One way. */
-    bool is_bandwidth_stated, is_latency_stated; /* By a setting, not by a guess or a measurement. */
-    char interface[16];                          /* At this end. */
-    char text[PATH_TEXT_SIZE];                   /* "eth0 10.0.0.1 to 10.0.0.2:4000" */
-};
-
-/* Each is reported when it comes about, and perhaps not again until a call has moved less than it was asked to. */
-enum pipe_news { PIPE_READABLE = 1, PIPE_WRITABLE = 2, PIPE_ENDING = 4 /* Read on until the end or the error. */ };
-
-struct pipe_event {
-    struct pipe *pipe;
-    unsigned news;
-};
+#include "channels/path.h"
 
 /* A call to a runtime that listens. The caller keeps it until it has ended. */
 struct visit {
@@ -94,21 +63,13 @@ struct carrier_ops {
     void (*visit)(struct carrier *carrier, struct visit *visit);
     /* Stops listening, and ends visits with WEIR_ERR_CANCELED. Paths that are up stay; no other comes up. */
     void (*withdraw)(struct carrier *carrier);
+    /* What only this process and a rank that has had a path know. It covers WEIR_KEY. */
+    void (*secret)(const struct carrier *carrier, int rank, uint8_t secret[PEER_SECRET_SIZE]);
 
     /* ---- On any thread ---- */
 
-    /* As writev and readv on a descriptor that does not block, errno included, and with no signal. One thread at a time
-     * sends on a pipe, and one receives. */
-    ssize_t (*send)(struct pipe *pipe, const struct iovec *parts, size_t count);
-    ssize_t (*receive)(struct pipe *pipe, const struct iovec *parts, size_t count);
     /* One thread at a time. It does not wait. */
     size_t (*poll)(struct carrier *carrier, struct pipe_event *events, size_t capacity);
-    /* Whether the other host has yet to acknowledge bytes that were sent. */
-    bool (*is_sending)(const struct path *path);
-    /* For how long the other host has said nothing although bytes had to be sent again; otherwise 0. */
-    int64_t (*silence)(const struct path *path);
-    /* For how long it has said nothing on any pipe, asked or not. */
-    int64_t (*quiet)(const struct path *path);
 };
 
 extern const struct carrier_ops tcp_carrier_ops;

@@ -219,4 +219,4 @@ struct channel_ops {
     void (*finish)(struct channel *channel, struct passage *passage);
 };
 
-extern const struct channel_ops self_channel_ops, sm_channel_ops, tcp_channel_ops;
+extern const struct channel_ops self_channel_ops, sm_channel_ops, ib_channel_ops, tcp_channel_ops;

@@ -1,5 +1,8 @@
 # libweir, shared and static, from one set of objects. Unit tests link to the objects, to reach what is hidden.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS runtime/*.c channels/*.c)
+if(NOT has_ib)
+  list(FILTER library_sources EXCLUDE REGEX "/channels/ib/[^/]*$")
+endif()
 add_library(weir_objects OBJECT ${library_sources})
 target_include_directories(weir_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(weir_objects SYSTEM PUBLIC ${ck_INCLUDE_DIRS})
@@ -15,6 +18,12 @@ target_compile_definitions(weir_objects PUBLIC
 if(WEIR_PMIX AND pmix_FOUND)
   target_include_directories(weir_objects SYSTEM PRIVATE ${pmix_INCLUDE_DIRS})
   target_compile_definitions(weir_objects PRIVATE WEIR_HAS_PMIX)
+endif()
+
+# Likewise libibverbs and librdmacm, on a host that has a device.
+if(has_ib)
+  target_include_directories(weir_objects SYSTEM PUBLIC ${rdma_INCLUDE_DIRS})
+  target_compile_definitions(weir_objects PRIVATE WEIR_HAS_IB)
 endif()
 
 # One translation unit: calls inline across files, and the archive can hide every internal name.

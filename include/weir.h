@@ -190,7 +190,7 @@ WEIR_API weir_status_t weir_next_event(weir_t *weir, int64_t timeout_ns, weir_ev
 WEIR_API weir_status_t weir_peer_status(weir_t *weir, int peer, char *text, size_t capacity);
 
 typedef struct {
-    const char *channel; /* "self", "sm" or "tcp" */
+    const char *channel; /* "self", "sm", "ib" or "tcp" */
     char interface[16];  /* At this end. This and the figures are for a network only. */
     int is_up;           /* 0 once it has failed. */
     int carries_small;   /* Small messages take this path. */
@@ -202,6 +202,15 @@ typedef struct {
 
 /* One of the paths to a peer that is in contact. WEIR_ERR_INVALID past the last. */
 WEIR_API weir_status_t weir_peer_path(weir_t *weir, int peer, size_t index, weir_path_t *path);
+
+typedef struct {
+    const char *name; /* "ib.sends"; it lasts until weir_close. */
+    uint64_t value;
+    uint64_t reserved[2];
+} weir_counter_t;
+
+/* One of the runtime's counters, as it stands. WEIR_ERR_INVALID past the last. */
+WEIR_API weir_status_t weir_counter_at(const weir_t *weir, size_t index, weir_counter_t *counter);
 
 /* How many callers this runtime's listeners have turned away. */
 WEIR_API uint64_t weir_stray_count(const weir_t *weir);

@@ -14,6 +14,7 @@
 static const struct channel_ops *const channel_ops_of[CHANNEL_KINDS] = {
     [CHANNEL_SELF] = &self_channel_ops,
     [CHANNEL_SM] = &sm_channel_ops,
+    [CHANNEL_IB] = &ib_channel_ops,
     [CHANNEL_TCP] = &tcp_channel_ops,
 };
 

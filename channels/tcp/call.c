@@ -10,8 +10,6 @@
 
 #define TCP_BYTE_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? 'L' : 'B')
 
-_Static_assert(TCP_IDENTITY_SIZE == crypto_scalarmult_BYTES, "an identity is an X25519 public key");
-
 weir_status_t tcp_call_begin(struct tcp_call *call, struct tcp *tcp, int socket, void (*on_ready)(struct watch *watch))
 {
     *call = (struct tcp_call){.watch = {socket, on_ready}, .tcp = tcp};
@@ -90,12 +88,7 @@ weir_status_t tcp_preamble_check(const struct tcp_preamble *preamble)
 
 bool tcp_call_agree(struct tcp_call *call, const uint8_t *identity)
 {
-    const char *key = call->tcp->config->key;
-    uint8_t shared[crypto_scalarmult_BYTES];
-    if (crypto_scalarmult(shared, call->tcp->private_key, identity) != 0) return false;
-    crypto_generichash(call->secret, sizeof call->secret, (const uint8_t *)key, strlen(key), shared, sizeof shared);
-    sodium_memzero(shared, sizeof shared);
-    return true;
+    return tcp_secret_with(call->tcp, identity, call->secret);
 }
 
 static void tcp_call_hash(const struct tcp_call *call, const uint8_t *end, uint8_t *hash)

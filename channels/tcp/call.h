@@ -8,7 +8,7 @@ struct tcp_call {
     struct watch watch;
     struct tcp *tcp;
     size_t passed; /* Bytes of the transcript, in either direction. */
-    uint8_t secret[TCP_PROOF_SIZE];
+    uint8_t secret[PEER_SECRET_SIZE];
     struct tcp_transcript transcript;
 };
 

@@ -17,7 +17,7 @@ struct tcp_caller {
     struct link link;
     struct tcp_listener *listener;
     struct tcp_address near, far;
-    struct tcp_alarm expiry;
+    struct alarm expiry;
     int64_t arrival;
 };
 
@@ -25,7 +25,7 @@ static void tcp_caller_destroy(struct tcp_caller *caller)
 {
     struct tcp *tcp = caller->listener->tcp;
     tcp_call_hang_up(&caller->call);
-    tcp_alarm_set(&tcp->alarms, &caller->expiry, NEVER);
+    alarm_set(&tcp->alarms, &caller->expiry, NEVER);
     list_remove(&caller->link);
     tcp->caller_count--;
     free(caller);
@@ -176,7 +176,7 @@ static void tcp_caller_on_ready(struct watch *watch)
     if (errno != EAGAIN) tcp_caller_turn_away(caller, WEIR_LOG_INFO, "it hung up");
 }
 
-static void tcp_caller_on_expiry(struct tcp_alarm *alarm)
+static void tcp_caller_on_expiry(struct alarm *alarm)
 {
     tcp_caller_turn_away(container_of(alarm, struct tcp_caller, expiry), WEIR_LOG_INFO, "it proved nothing in time");
 }
@@ -199,7 +199,7 @@ void tcp_caller_greet(struct tcp_listener *listener, int socket)
     struct tcp_greeting *greeting = &caller->call.transcript.greeting;
     tcp_call_greet(&caller->call, greeting);
     if (tcp_socket_ends(socket, &caller->near, &caller->far) && tcp_call_say(&caller->call, greeting + 1))
-        tcp_alarm_set(&tcp->alarms, &caller->expiry, tcp_patience_ends(tcp));
+        alarm_set(&tcp->alarms, &caller->expiry, tcp_patience_ends(tcp));
     else
         tcp_caller_turn_away(caller, WEIR_LOG_INFO, "it hung up");
 }

@@ -31,7 +31,7 @@ static bool tcp_attempt_is_live(const struct tcp_attempt *attempt)
 void tcp_dial_wake(struct tcp_dial *dial)
 {
     dial->next_start = 0;
-    tcp_alarm_set(&dial->tcp->alarms, &dial->alarm, 0);
+    alarm_set(&dial->tcp->alarms, &dial->alarm, 0);
 }
 
 void tcp_dial_bind(struct tcp_dial *dial, struct tcp_peer *peer)
@@ -116,7 +116,7 @@ static struct tcp_peer *tcp_dial_destroy(struct tcp_dial *dial)
         free(tcp_attempt_of(link));
     }
     struct tcp_peer *peer = tcp_dial_unbind(dial);
-    tcp_alarm_set(&dial->tcp->alarms, &dial->alarm, NEVER);
+    alarm_set(&dial->tcp->alarms, &dial->alarm, NEVER);
     list_remove(&dial->link);
     free(dial);
     return peer;
@@ -206,7 +206,7 @@ static bool tcp_dial_is_live(const struct tcp_dial *dial)
     return false;
 }
 
-static void tcp_dial_on_alarm(struct tcp_alarm *alarm)
+static void tcp_dial_on_alarm(struct alarm *alarm)
 {
     struct tcp_dial *dial = container_of(alarm, struct tcp_dial, alarm);
     if (dial->visit && dial->reached >= 0) {
@@ -226,7 +226,7 @@ static void tcp_dial_on_alarm(struct tcp_alarm *alarm)
     if (tcp_dial_is_refused(dial)) dial->deadline = tcp_earlier(dial->deadline, now + TCP_GUESS_GRACE);
     int64_t next = tcp_dial_start_next(dial, now);
     if (tcp_dial_is_live(dial))
-        tcp_alarm_set(&dial->tcp->alarms, alarm, tcp_earlier(next, dial->deadline));
+        alarm_set(&dial->tcp->alarms, alarm, tcp_earlier(next, dial->deadline));
     else
         tcp_dial_end(dial);
 }

@@ -52,7 +52,7 @@ struct tcp_dial {
     int64_t deadline, next_start;
     struct link attempts; /* By prospect. */
     size_t attempt_count;
-    struct tcp_alarm alarm;
+    struct alarm alarm;
 };
 
 void tcp_connect(struct carrier *carrier, int rank);

@@ -20,10 +20,10 @@ static void tcp_listeners_rest(struct tcp *tcp)
 {
     list_for_each(link, &tcp->listeners)
         tcp->runtime->unwatch(tcp->runtime, &container_of(link, struct tcp_listener, link)->watch);
-    tcp_alarm_set(&tcp->alarms, &tcp->listen_again, clock_now() + TCP_LISTENER_REST);
+    alarm_set(&tcp->alarms, &tcp->listen_again, clock_now() + TCP_LISTENER_REST);
 }
 
-static void tcp_listeners_on_rested(struct tcp_alarm *alarm)
+static void tcp_listeners_on_rested(struct alarm *alarm)
 {
     struct tcp *tcp = container_of(alarm, struct tcp, listen_again);
     list_for_each(link, &tcp->listeners) {
@@ -177,6 +177,6 @@ void tcp_listeners_close(struct tcp *tcp)
 {
     tcp_callers_close(tcp);
     tcp_listeners_close_after(tcp, &tcp->listeners);
-    tcp_alarm_set(&tcp->alarms, &tcp->listen_again, NEVER);
+    alarm_set(&tcp->alarms, &tcp->listen_again, NEVER);
     tcp->own_listener = NULL;
 }

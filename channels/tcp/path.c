@@ -34,7 +34,7 @@ static void tcp_path_on_hang_up(struct watch *watch)
     tcp_path_abandon(container_of(watch, struct tcp_pipe, watch)->path);
 }
 
-static void tcp_path_on_expiry(struct tcp_alarm *alarm)
+static void tcp_path_on_expiry(struct alarm *alarm)
 {
     tcp_path_abandon(container_of(alarm, struct tcp_path, expiry));
 }
@@ -46,7 +46,9 @@ struct tcp_path *tcp_path_create(struct tcp_peer *peer, uint64_t id, bool is_acc
     if (!path) return NULL;
     uint64_t slower = larger(1, smaller(near->bandwidth, be64toh(far->bandwidth)));
     *path = (struct tcp_path){
-        .path = {.id = id,
+        .path = {.ops = &tcp_path_ops,
+                 .id = id,
+                 .pipe_count = PIPE_ROLES,
                  .bandwidth = near->is_bandwidth_stated ? near->bandwidth : slower,
                  .latency = near->is_latency_stated ? near->latency : NEVER,
                  .is_bandwidth_stated = near->is_bandwidth_stated,
@@ -66,7 +68,7 @@ struct tcp_path *tcp_path_create(struct tcp_peer *peer, uint64_t id, bool is_acc
         path->path.pipes[role] = &path->pipes[role].pipe;
     }
     list_append(&peer->paths, &path->link);
-    if (is_accepted) tcp_alarm_set(&peer->tcp->alarms, &path->expiry, tcp_patience_ends(peer->tcp));
+    if (is_accepted) alarm_set(&peer->tcp->alarms, &path->expiry, tcp_patience_ends(peer->tcp));
     return path;
 }
 
@@ -83,7 +85,7 @@ static void tcp_path_stop_waiting(struct tcp_path *path)
 {
     struct tcp *tcp = path->peer->tcp;
     if (!path->is_accepted || path->is_up) return;
-    tcp_alarm_set(&tcp->alarms, &path->expiry, NEVER);
+    alarm_set(&tcp->alarms, &path->expiry, NEVER);
     for (unsigned role = 0; role < PIPE_ROLES; role++)
         if (path->pipes[role].watch.fd >= 0) tcp->runtime->unwatch(tcp->runtime, &path->pipes[role].watch);
 }

@@ -20,7 +20,7 @@ struct tcp_path {
     struct tcp_pipe pipes[PIPE_ROLES];
     uint32_t near_interface, far_interface;
     bool is_accepted, is_up;
-    struct tcp_alarm expiry; /* Of one that is accepted, and not yet up. */
+    struct alarm expiry; /* Of one that is accepted, and not yet up. */
 };
 
 static inline struct tcp_pipe *tcp_pipe_of(const struct pipe *pipe)
@@ -62,9 +62,6 @@ bool tcp_pipe_enroll(struct tcp_pipe *pipe, int epoll);
 void tcp_pipe_publish(struct tcp_pipe *pipe, int epoll);
 void tcp_pipe_close(struct tcp_pipe *pipe, int epoll);
 
-ssize_t tcp_send(struct pipe *pipe, const struct iovec *parts, size_t count);
-ssize_t tcp_receive(struct pipe *pipe, const struct iovec *parts, size_t count);
 size_t tcp_poll(struct carrier *carrier, struct pipe_event *events, size_t capacity);
-bool tcp_is_sending(const struct path *path);
-int64_t tcp_silence(const struct path *path);
-int64_t tcp_quiet(const struct path *path);
+
+extern const struct path_ops tcp_path_ops;

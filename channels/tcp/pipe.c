@@ -36,14 +36,14 @@ void tcp_pipe_close(struct tcp_pipe *pipe, int epoll)
     local_close(pipe->watch.fd);
 }
 
-ssize_t tcp_send(struct pipe *pipe, const struct iovec *parts, size_t count)
+static ssize_t tcp_send(struct pipe *pipe, const struct iovec *parts, size_t count)
 {
     int socket = tcp_pipe_of(pipe)->watch.fd;
     if (count == 1) return send(socket, parts->iov_base, parts->iov_len, MSG_NOSIGNAL);
     return sendmsg(socket, &(struct msghdr){.msg_iov = (struct iovec *)parts, .msg_iovlen = count}, MSG_NOSIGNAL);
 }
 
-ssize_t tcp_receive(struct pipe *pipe, const struct iovec *parts, size_t count)
+static ssize_t tcp_receive(struct pipe *pipe, const struct iovec *parts, size_t count)
 {
     int socket = tcp_pipe_of(pipe)->watch.fd;
     if (count == 1) return recv(socket, parts->iov_base, parts->iov_len, 0);
@@ -79,7 +79,7 @@ static bool tcp_pipe_is_sending(const struct pipe *pipe, struct tcp_info *info)
            info->tcpi_state != TCP_CLOSE;
 }
 
-bool tcp_is_sending(const struct path *path)
+static bool tcp_is_sending(const struct path *path)
 {
     struct tcp_info info;
     for (unsigned role = 0; role < PIPE_ROLES; role++)
@@ -87,7 +87,7 @@ bool tcp_is_sending(const struct path *path)
     return false;
 }
 
-int64_t tcp_silence(const struct path *path)
+static int64_t tcp_silence(const struct path *path)
 {
     uint64_t longest = 0;
     for (unsigned role = 0; role < PIPE_ROLES; role++) {
@@ -101,7 +101,7 @@ int64_t tcp_silence(const struct path *path)
     return (int64_t)longest * MILLISECOND;
 }
 
-int64_t tcp_quiet(const struct path *path)
+static int64_t tcp_quiet(const struct path *path)
 {
     uint64_t shortest = UINT32_MAX;
     for (unsigned role = 0; role < PIPE_ROLES; role++) {
@@ -112,3 +112,5 @@ int64_t tcp_quiet(const struct path *path)
     }
     return (int64_t)shortest * MILLISECOND;
 }
+
+const struct path_ops tcp_path_ops = {tcp_send, tcp_receive, tcp_is_sending, tcp_silence, tcp_quiet};

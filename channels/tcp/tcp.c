@@ -34,7 +34,7 @@ weir_status_t tcp_start(struct tcp *tcp)
     if (tcp->is_withdrawn) return error_set(WEIR_ERR_CANCELED, TCP_WITHDRAWN);
     if (tcp->carrier.ready_fd < 0) tcp->carrier.ready_fd = epoll_create1(EPOLL_CLOEXEC);
     if (tcp->carrier.ready_fd < 0) return error_set(WEIR_ERR_SYSTEM, "cannot create an epoll: %m");
-    return tcp_alarms_start(&tcp->alarms, tcp->runtime);
+    return alarms_start(&tcp->alarms, tcp->runtime);
 }
 
 void tcp_list_addresses(struct tcp *tcp, uint16_t port, bool with_advertised, struct tcp_addresses *addresses)
@@ -88,6 +88,25 @@ static bool tcp_reaches(const struct carrier *carrier, int rank, const struct ca
     return rank != tcp_of(carrier)->runtime->rank && !sodium_is_zero(tcp_card_identity(card), TCP_IDENTITY_SIZE);
 }
 
+_Static_assert(TCP_IDENTITY_SIZE == crypto_scalarmult_BYTES, "an identity is an X25519 public key");
+
+bool tcp_secret_with(const struct tcp *tcp, const uint8_t *identity, uint8_t secret[PEER_SECRET_SIZE])
+{
+    const char *key = tcp->config->key;
+    uint8_t shared[crypto_scalarmult_BYTES];
+    if (crypto_scalarmult(shared, tcp->private_key, identity) != 0) return false;
+    crypto_generichash(secret, PEER_SECRET_SIZE, (const uint8_t *)key, strlen(key), shared, sizeof shared);
+    sodium_memzero(shared, sizeof shared);
+    return true;
+}
+
+/* The rank has proved its identity, so that is a sound key. */
+static void tcp_rank_secret(const struct carrier *carrier, int rank, uint8_t secret[PEER_SECRET_SIZE])
+{
+    const struct tcp *tcp = tcp_of(carrier);
+    tcp_secret_with(tcp, tcp_card_identity(tcp->runtime->card_of(tcp->runtime, rank, CHANNEL_TCP)), secret);
+}
+
 static void tcp_end_calls(struct tcp *tcp)
 {
     tcp->is_withdrawn = true;
@@ -107,7 +126,7 @@ static void tcp_close(struct carrier *carrier)
     struct tcp *tcp = tcp_of(carrier);
     tcp_end_calls(tcp);
     tcp_peers_close(tcp);
-    tcp_alarms_stop(&tcp->alarms, tcp->runtime);
+    alarms_stop(&tcp->alarms, tcp->runtime);
     if (carrier->ready_fd >= 0) close(carrier->ready_fd);
     tcp_survey_release(&tcp->survey);
     sodium_memzero(tcp->private_key, sizeof tcp->private_key);
@@ -149,7 +168,7 @@ static weir_status_t tcp_open(struct carrier_host *host, struct carrier **carrie
         .config = host->runtime->config,
         .survey.config = &host->runtime->config->tcp,
     };
-    tcp_alarms_init(&tcp->alarms);
+    alarms_init(&tcp->alarms);
     list_init(&tcp->listeners);
     list_init(&tcp->callers);
     list_init(&tcp->dials);
@@ -177,10 +196,6 @@ const struct carrier_ops tcp_carrier_ops = {
     .address = tcp_address,
     .visit = tcp_visit,
     .withdraw = tcp_withdraw,
-    .send = tcp_send,
-    .receive = tcp_receive,
+    .secret = tcp_rank_secret,
     .poll = tcp_poll,
-    .is_sending = tcp_is_sending,
-    .silence = tcp_silence,
-    .quiet = tcp_quiet,
 };

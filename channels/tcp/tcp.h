@@ -1,8 +1,8 @@
 /* The state of the TCP carrier. All but the pipes of paths that are up belongs to the event thread. */
 #pragma once
 
+#include "channels/alarm.h"
 #include "channels/carrier.h"
-#include "channels/tcp/alarm.h"
 #include "channels/tcp/card.h"
 #include "channels/tcp/survey.h"
 
@@ -17,12 +17,12 @@ struct tcp {
     uint8_t identity[TCP_IDENTITY_SIZE], private_key[TCP_IDENTITY_SIZE];
     struct tcp_addresses advertised;
     struct tcp_survey survey;
-    struct tcp_alarms alarms;
+    struct alarms alarms;
     bool is_withdrawn;
 
     struct link listeners;
     struct tcp_listener *own_listener; /* The one that a card names: the widest so far. */
-    struct tcp_alarm listen_again;     /* Set while the listeners rest. */
+    struct alarm listen_again;         /* Set while the listeners rest. */
     bool has_warned_of_rest, has_warned_of_version;
 
     struct link callers; /* Yet to prove themselves; the oldest first. */
@@ -53,6 +53,9 @@ static inline int64_t tcp_patience_ends(const struct tcp *tcp)
 
 /* Takes the descriptors that any contact needs, unless it has them. */
 weir_status_t tcp_start(struct tcp *tcp);
+
+/* False if the identity is no sound key. */
+bool tcp_secret_with(const struct tcp *tcp, const uint8_t *identity, uint8_t secret[PEER_SECRET_SIZE]);
 
 /* What a listener that takes every interface at `port` is reached at from other hosts. */
 void tcp_list_addresses(struct tcp *tcp, uint16_t port, bool with_advertised, struct tcp_addresses *addresses);

@@ -4,7 +4,7 @@
  * over, so no entry is passed twice and a match takes constant time on average, wildcards included. */
 #pragma once
 
-#include "runtime/match/table.h"
+#include "runtime/base/table.h"
 
 #include <weir.h>
 

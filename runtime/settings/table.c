@@ -28,6 +28,7 @@
 static const struct word setting_channels[CHANNEL_KINDS + 1] = {
     [CHANNEL_SELF] = {"self", CHANNEL_SELF},
     [CHANNEL_SM] = {"sm", CHANNEL_SM},
+    [CHANNEL_IB] = {"ib", CHANNEL_IB},
     [CHANNEL_TCP] = {"tcp", CHANNEL_TCP},
 };
 
@@ -50,6 +51,8 @@ const struct setting setting_table[] = {
      .help = "The ratio for the self channel alone."},
     {"WEIR_SM_POLL_RATIO", AS_RATIO(channel_poll_ratio[CHANNEL_SM]), .initial = "WEIR_POLL_RATIO",
      .help = "The ratio for the sm channel alone."},
+    {"WEIR_IB_POLL_RATIO", AS_RATIO(channel_poll_ratio[CHANNEL_IB]), .initial = "WEIR_POLL_RATIO",
+     .help = "The ratio for the ib channel alone."},
     {"WEIR_TCP_POLL_RATIO", AS_RATIO(channel_poll_ratio[CHANNEL_TCP]), .initial = "WEIR_POLL_RATIO",
      .help = "The ratio for the tcp channel alone."},
     {"WEIR_POLL_BUDGET", AS_COUNT(poll_budget, 1, 65536), .initial = "64",

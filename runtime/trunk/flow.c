@@ -96,7 +96,7 @@ static bool flow_write_once(struct flow *flow) REQUIRES(FLOW_LOCK)
                             {flow->bytes + (flow->written - flow->base), flow->appended - flow->written}};
     size_t skipped = !flow->resume_left;
     flow->is_stalled = true; /* Before the call, or news of room might find it unset. */
-    ssize_t result = flow->trunk->network->carrier->ops->send(duct->pipe, parts + skipped, count_of(parts) - skipped);
+    ssize_t result = duct->strand->facts.ops->send(duct->pipe, parts + skipped, count_of(parts) - skipped);
     if (result < 0 && errno != EAGAIN) strand_fail(duct->strand, errno);
     if (result <= 0) return false;
 

@@ -95,7 +95,7 @@ static bool intake_read(struct intake *intake, struct duct *duct) REQUIRES(INTAK
     if (duct->has_ended) return false;
     struct trunk *trunk = duct->strand->trunk;
     struct iovec room = {intake->buffer + duct->rest_size, INTAKE_SIZE - duct->rest_size};
-    ssize_t result = trunk->network->carrier->ops->receive(duct->pipe, &room, 1);
+    ssize_t result = duct->strand->facts.ops->receive(duct->pipe, &room, 1);
     if (result <= 0) return duct_note_end(duct, result), false;
 
     if (duct->rest) memcpy(intake->buffer, duct->rest, duct->rest_size);

@@ -4,6 +4,8 @@
 #include "runtime/trunk/cargo.h"
 #include "runtime/trunk/flow.h"
 
+#include <stdio.h>
+
 struct rail *network_rail(const struct network *network)
 {
     struct rail *const *rail = network->weir->rails;
@@ -132,3 +134,11 @@ const struct channel_ops tcp_channel_ops = {
     .revoke = cargo_revoke,
     .finish = cargo_finish,
 };
+
+static bool network_probe_ib(const struct channel_config *config, char *detail, size_t capacity)
+{
+    (void)config;
+    return snprintf(detail, capacity, "this build has no ib channel"), false;
+}
+
+const struct channel_ops ib_channel_ops = {.probe = network_probe_ib};

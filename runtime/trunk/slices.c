@@ -53,7 +53,7 @@ static void strand_write(struct strand *strand) REQUIRES(TRUNK_LOCK)
             *part++ = (struct iovec){(char *)&marks[slice->cargo != NULL], 1};
 
         strand->can_write = false;
-        ssize_t result = strand->trunk->network->carrier->ops->send(duct->pipe, parts, (size_t)(part - parts));
+        ssize_t result = duct->strand->facts.ops->send(duct->pipe, parts, (size_t)(part - parts));
         if (result < 0 && errno != EAGAIN) strand_fail(strand, errno);
         if (result <= 0) return;
         if ((size_t)result == parts_size(parts, part)) strand->can_write = true;
@@ -176,7 +176,7 @@ static size_t strand_read(struct strand *strand, size_t budget) REQUIRES(TRUNK_L
         *part++ = (struct iovec){tail, sizeof tail};
 
     strand->can_read = false;
-    ssize_t result = strand->trunk->network->carrier->ops->receive(duct->pipe, parts, (size_t)(part - parts));
+    ssize_t result = duct->strand->facts.ops->receive(duct->pipe, parts, (size_t)(part - parts));
     if (result <= 0) return duct_note_end(duct, result), 0;
     if ((size_t)result == parts_size(parts, part) || duct->is_ending) strand->can_read = true;
     slice->done += (size_t)result;

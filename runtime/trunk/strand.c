@@ -132,7 +132,7 @@ static bool strands_are_answered(struct trunk *trunk)
     for (unsigned index = 0; index < trunk->strand_count; index++) {
         struct strand *strand = trunk->strands[index];
         if (!strand_works(strand)) continue;
-        is_answered |= trunk->network->carrier->ops->quiet(strand->path) < 2 * SILENCE_REVIEW;
+        is_answered |= strand->facts.ops->quiet(strand->path) < 2 * SILENCE_REVIEW;
         slices_probe(strand);
     }
     trunk_unlock(trunk);
@@ -147,7 +147,7 @@ static bool strand_should_make_way(struct strand *strand)
     if (trunk->strand_count == 1) return false;
     if (!strands_are_answered(trunk)) return strand->silent_with_all++, false;
     bool has_dead_pipe = ++strand->silent_alone >= DEAD_PIPE_REVIEWS && strand->silent_with_all < OUTAGE_REVIEWS;
-    return has_dead_pipe || trunk->network->carrier->ops->quiet(strand->path) >= SILENCE_MAX;
+    return has_dead_pipe || strand->facts.ops->quiet(strand->path) >= SILENCE_MAX;
 }
 
 static void strands_check_silence(struct trunk *trunk)
@@ -155,7 +155,7 @@ static void strands_check_silence(struct trunk *trunk)
     int64_t peer_timeout = deadline_after(0, trunk->network->weir->settings.channel.peer_timeout);
     for (unsigned index = 0; index < trunk->strand_count; index++) {
         struct strand *strand = trunk->strands[index];
-        int64_t silence = strand_works(strand) ? trunk->network->carrier->ops->silence(strand->path) : 0;
+        int64_t silence = strand_works(strand) ? strand->facts.ops->silence(strand->path) : 0;
         if (!silence)
             strand->silent_alone = strand->silent_with_all = 0;
         else if (silence >= peer_timeout || strand_should_make_way(strand))
@@ -179,7 +179,7 @@ bool strands_review(struct trunk *trunk, bool awaits_peer, int64_t now)
 {
     /* Nobody acknowledges an acknowledgement, yet one that is stuck must take another strand. */
     const struct strand *quickest = trunk->strand_count > 1 ? trunk->carries_small : NULL;
-    if (!awaits_peer && quickest) awaits_peer = trunk->network->carrier->ops->is_sending(quickest->path);
+    if (!awaits_peer && quickest) awaits_peer = quickest->facts.ops->is_sending(quickest->path);
     if (awaits_peer && now - trunk->listened_at >= SILENCE_REVIEW) {
         trunk->listened_at = now;
         strands_check_silence(trunk);

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "channels/carrier.h"
+#include "runtime/base/table.h"
 #include "runtime/locks/lock_free.h"
-#include "runtime/match/table.h"
 #include "runtime/trunk/format.h"
 
 LOCK_ROLE(TRUNK_LOCK);

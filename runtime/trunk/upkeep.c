@@ -90,7 +90,7 @@ static bool trunk_is_settled(struct trunk *trunk, uint64_t *acked)
         flow_unlock(flow);
     }
     const struct strand *strand = trunk->carries_small;
-    return has_heard_all || (has_enough && strand && !trunk->network->carrier->ops->is_sending(strand->path));
+    return has_heard_all || (has_enough && strand && !strand->facts.ops->is_sending(strand->path));
 }
 
 /* WEIR_OK once no trunk is left. */

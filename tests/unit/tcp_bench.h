@@ -1,6 +1,7 @@
 /* Carriers on mock hosts, each in a network namespace that the test has made. One thread plays every event thread. */
 #pragma once
 
+#include "channels/tcp/path.h"
 #include "channels/tcp/tcp.h"
 #include "runtime/base/clock.h"
 #include "runtime/base/error.h"
@@ -317,10 +318,10 @@ static inline struct word_of_address address_of(struct node *node)
 
 static inline void assert_carries(struct pipe *from, struct pipe *to, uint64_t word)
 {
-    assert_int_equal(tcp_carrier_ops.send(from, &(struct iovec){&word, sizeof word}, 1), sizeof word);
+    assert_int_equal(tcp_path_ops.send(from, &(struct iovec){&word, sizeof word}, 1), sizeof word);
     uint64_t words[2];
     ssize_t size;
-    run_until((size = tcp_carrier_ops.receive(to, &(struct iovec){words, sizeof words}, 1)) >= 0);
+    run_until((size = tcp_path_ops.receive(to, &(struct iovec){words, sizeof words}, 1)) >= 0);
     assert_int_equal(size, sizeof word);
     assert_int_equal(words[0], word);
 }

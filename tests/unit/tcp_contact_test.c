@@ -239,22 +239,22 @@ TEST(a_pipe_tells_of_data_room_and_its_end)
     static char bytes[32768];
     struct iovec parts[] = {{bytes, 100}, {bytes + 100, sizeof bytes - 100}};
     ssize_t waiting = 0, size;
-    while ((size = ops->send(from, parts, 2)) > 0) waiting += size;
+    while ((size = tcp_path_ops.send(from, parts, 2)) > 0) waiting += size;
     assert_int_equal(errno, EAGAIN);
     assert_in_range(waiting, 1, 1024 * 1024); /* The kernel would take megabytes if it were let. */
-    assert_true(ops->is_sending(path));
+    assert_true(tcp_path_ops.is_sending(path));
     assert_int_equal(poll(&ready, 1, 0), 1);
     assert_true(news_of(service.a, to) & PIPE_READABLE);
 
     news_of(service.b, from);
-    run_until((size = ops->receive(to, parts, 2)) > 0 && !(waiting -= size));
+    run_until((size = tcp_path_ops.receive(to, parts, 2)) > 0 && !(waiting -= size));
     run_until(news_of(service.b, from) & PIPE_WRITABLE);
-    run_until(!ops->is_sending(path));
+    run_until(!tcp_path_ops.is_sending(path));
     for (unsigned role = 0; role < PIPE_ROLES; role++) shutdown(tcp_pipe_of(path->pipes[role])->watch.fd, SHUT_WR);
     run_until(news_of(service.a, to) & PIPE_ENDING);
-    assert_int_equal(ops->receive(to, parts, 1), 0);
-    assert_int_equal(ops->send(from, parts, 1), -1); /* And no SIGPIPE. */
-    assert_int_equal(ops->send(from, parts, 2), -1);
+    assert_int_equal(tcp_path_ops.receive(to, parts, 1), 0);
+    assert_int_equal(tcp_path_ops.send(from, parts, 1), -1); /* And no SIGPIPE. */
+    assert_int_equal(tcp_path_ops.send(from, parts, 2), -1);
 }
 
 TEST(a_burst_of_clients_all_get_in_and_cost_little)

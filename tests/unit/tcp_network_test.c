@@ -228,13 +228,13 @@ TEST(an_advertised_address_leads_where_no_other_does)
 static int fate_of(struct pipe *pipe)
 {
     char byte;
-    return ops->receive(pipe, &(struct iovec){&byte, 1}, 1) < 0 ? errno : 0;
+    return tcp_path_ops.receive(pipe, &(struct iovec){&byte, 1}, 1) < 0 ? errno : 0;
 }
 
 static void fill(struct pipe *pipe)
 {
     static char bytes[65536];
-    while (ops->send(pipe, &(struct iovec){bytes, sizeof bytes}, 1) > 0) continue;
+    while (tcp_path_ops.send(pipe, &(struct iovec){bytes, sizeof bytes}, 1) > 0) continue;
 }
 
 TEST(a_host_that_vanishes_is_noticed_idle_or_sending)
@@ -245,14 +245,14 @@ TEST(a_host_that_vanishes_is_noticed_idle_or_sending)
     silence_link("10.0.0.1");
     int64_t start = clock_now();
     fill(path->pipes[PIPE_BULK]);
-    run_until(ops->silence(path) > 500 * MILLISECOND);
+    run_until(tcp_path_ops.silence(path) > 500 * MILLISECOND);
     for (unsigned role = 0; role < PIPE_ROLES; role++) {
         int fate;
         run_until((fate = fate_of(path->pipes[role])) != EAGAIN);
         assert_int_equal(fate, ETIMEDOUT);
     }
     assert_in_range(clock_now() - start, SECOND, 4 * SECOND);
-    assert_false(ops->is_sending(path));
+    assert_false(tcp_path_ops.is_sending(path));
 }
 
 TEST(a_link_that_goes_down_at_this_end_is_silent)
@@ -261,7 +261,7 @@ TEST(a_link_that_goes_down_at_this_end_is_silent)
     struct path *path = path_by(connect_job("", "").a, 1, "eth0");
     run_on(0, "ip link set eth0 down");
     fill(path->pipes[PIPE_LOW]);
-    run_until(ops->silence(path) > 0);
+    run_until(tcp_path_ops.silence(path) > 0);
 }
 
 TEST(a_peer_that_stops_reading_is_not_silent_and_lasts_until_the_timeout)
@@ -272,10 +272,10 @@ TEST(a_peer_that_stops_reading_is_not_silent_and_lasts_until_the_timeout)
     for (int i = 0; i < 40; i++) {
         fill(path->pipes[PIPE_BULK]);
         assert_int_equal(errno, EAGAIN);
-        assert_int_equal(ops->silence(path), 0);
+        assert_int_equal(tcp_path_ops.silence(path), 0);
         run_for(50 * MILLISECOND);
     }
-    assert_true(ops->is_sending(path));
+    assert_true(tcp_path_ops.is_sending(path));
     run_until(fate_of(path->pipes[PIPE_BULK]) == ETIMEDOUT);
     assert_int_equal(fate_of(path->pipes[PIPE_HIGH]), EAGAIN);
 }

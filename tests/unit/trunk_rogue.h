@@ -128,7 +128,7 @@ static inline weir_status_t write_on_event_thread(void *argument)
     struct writing *writing = argument;
     struct trunk *trunk = rogue_trunk();
     if (!trunk || !trunk->strands[0]->path) return WEIR_ERR_PEER_LOST;
-    ssize_t sent = trunk->network->carrier->ops->send(trunk->strands[0]->ducts[writing->role].pipe, &writing->rest, 1);
+    ssize_t sent = trunk->strands[0]->facts.ops->send(trunk->strands[0]->ducts[writing->role].pipe, &writing->rest, 1);
     if (sent < 0) return errno == EAGAIN ? WEIR_OK : WEIR_ERR_PEER_LOST;
     writing->rest = (struct iovec){(char *)writing->rest.iov_base + sent, writing->rest.iov_len - (size_t)sent};
     return WEIR_OK;

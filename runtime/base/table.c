@@ -1,5 +1,5 @@
 /* A table's buckets. */
-#include "runtime/match/table.h"
+#include "runtime/base/table.h"
 
 #include <stdlib.h>
 

@@ -1,0 +1,78 @@
+/* An open device, and what the links on it share. Its context is this runtime's own, so its events come here. */
+#pragma once
+
+#include "channels/ib/ib.h"
+#include "channels/ib/pool.h"
+#include "runtime/base/table.h"
+
+LOCK_ROLE(IB_STOCK_LOCK);
+
+enum { IB_SEND_SHELVES = 20 };
+
+/* A shared receive queue, kept full. It is the context of its ibv_srq. */
+struct ib_stock {
+    struct ib_device *device;
+    struct ibv_srq *queue; /* NULL until a link needs it. */
+    struct ib_shelf *shelf;
+    uint32_t capacity;
+    uint64_t promised; /* What all its senders together may fill. */
+    struct mutex lock;
+    uint32_t posted GUARDED_BY(IB_STOCK_LOCK), target GUARDED_BY(IB_STOCK_LOCK);
+};
+
+/* A completion queue for pipes of one role. Overflow would be fatal, so each queue pair reserves its share. */
+struct ib_completions {
+    struct link link;
+    struct ibv_cq *queue;
+    enum pipe_role role;
+    unsigned unreserved;
+    bool is_armed;
+};
+
+struct ib_device {
+    struct link link;
+    struct ib *ib;
+    struct ibv_context *context;
+    struct ibv_device_attr limits;
+    struct ib_tuning tuning; /* Queues are marked shared only if the device can share them. */
+    unsigned frame_queues;   /* How many of them, from the first, serve frames. The last serves bulk. */
+    bool is_broken;          /* By a fatal event. It gets no new link. */
+    struct watch events;
+
+    /* From its first link on. */
+    struct ib_pool pool;
+    struct ibv_comp_channel *channel;
+    struct watch wakeups;
+    struct ib_shelf receive_shelves[IB_QUEUES_MAX], send_shelves[IB_SEND_SHELVES], ring_shelf;
+    struct ib_stock stocks[PIPE_ROLES][IB_QUEUES_MAX];
+    struct link completions;                           /* Added to under the poll lock. */
+    struct table queue_pairs GUARDED_BY(IB_POLL_LOCK); /* By number. */
+};
+
+/* ---- device.c ---- */
+
+/* False, with error_set, if there is no list of devices. One that cannot be opened is left out. */
+bool ib_devices_open(struct ib *ib);
+void ib_devices_close(struct ib *ib);
+/* NULL if none of that name is open. */
+struct ib_device *ib_device_named(const struct ib *ib, const char *name);
+/* Before each link. False with error_set. */
+bool ib_device_prepare(struct ib_device *device);
+/* About how much memory the first link on such a device locks. */
+size_t ib_locked_memory_needed(const struct ib_tuning *tuning, size_t frame_size);
+
+/* ---- stock.c ---- */
+
+/* For one more sender. False with error_set. */
+bool ib_stock_attach(struct ib_stock *stock, const struct ib_queue *queue, uint32_t promised);
+/* Any thread: one of its buffers has been filled. */
+void ib_stock_replace(struct ib_stock *stock);
+/* Any thread: that buffer has been read. */
+void ib_stock_return(struct ib_buffer *buffer);
+/* At IBV_EVENT_SRQ_LIMIT_REACHED. */
+void ib_stock_deepen(struct ib_stock *stock);
+
+/* ---- events.c ---- */
+
+/* For `events`: handles what the device's descriptor of asynchronous events has. That descriptor does not block. */
+void ib_device_on_event(struct watch *watch);
