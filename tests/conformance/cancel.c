@@ -122,7 +122,7 @@ static void a_send_canceled_before_contact_is_made_is_received_only_if_it_ended_
 static void canceling_part_of_a_backlog_leaves_the_rest_in_order(struct role *role)
 {
     weir_lane_t *lane = role_lane(role, 0, WEIR_PRIORITY_HIGH);
-    struct series series = {.lane = lane, .peer = role->peer, .count = SCALED(3000) + 1, .length = mixed_length};
+    struct series series = {.lane = lane, .peer = role->peer, .count = FITTED(3000) + 1, .length = mixed_length};
 
     exchange(lane, role->peer, 1, SMALL);
     meet(role);
@@ -146,7 +146,8 @@ static void canceling_part_of_a_backlog_leaves_the_rest_in_order(struct role *ro
     free(series.operations);
 }
 
-enum { RACES = SCALED(240), CONTESTED_TAG = 1, CLOSING_TAG = 2 };
+enum { CONTESTED_TAG = 1, CLOSING_TAG = 2 };
+#define RACES FITTED(240)
 
 static size_t race_length(int race)
 {

@@ -159,7 +159,7 @@ static void operations_with_a_peer_that_closes_end_as_lost(struct role *role)
 /* The rounds take turns at which end closes, and let the transfer run a little longer each time. */
 static void a_close_in_mid_transfer_leaves_both_buffers_alone(struct role *role)
 {
-    const size_t length = SCALED(4 * MIB);
+    const size_t length = FITTED(4 * MIB);
     weir_lane_t *lane = role_lane(role, 0, WEIR_PRIORITY_LOW);
     bool closes = role->index == role->round % 2 || role->layout == LAYOUT_THREADS;
 

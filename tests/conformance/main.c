@@ -15,6 +15,8 @@ static const struct target {
     {"tcp", "tcp", LAYOUT_PROCESSES, false},
     {"mixed", "tcp", LAYOUT_PROCESSES, true},
     {"tcp-in-one-process", "tcp", LAYOUT_RUNTIMES, false},
+    {"ib", "ib", LAYOUT_PROCESSES, false},
+    {"ib-in-one-process", "ib", LAYOUT_RUNTIMES, false},
 };
 
 static const struct group groups[] = {

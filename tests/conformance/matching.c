@@ -140,7 +140,7 @@ static void posted_receives_wait_for_their_own_peers(struct role *role)
     finish_receive(from_first, 1, 7, LARGE, 1);
 }
 
-enum { DEPTH = SCALED(12000) };
+#define DEPTH FITTED(12000)
 
 static void a_deep_queue_of_messages_is_taken_from_its_far_end(struct role *role)
 {

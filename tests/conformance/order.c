@@ -14,7 +14,7 @@ static struct series stream(const struct role *role, unsigned lane, weir_priorit
 static void small_and_large_messages_match_in_the_order_sent(struct role *role)
 {
     for (unsigned lane = 0; lane < 2; lane++) {
-        struct series series = stream(role, lane, lane ? WEIR_PRIORITY_LOW : WEIR_PRIORITY_HIGH, SCALED(2000));
+        struct series series = stream(role, lane, lane ? WEIR_PRIORITY_LOW : WEIR_PRIORITY_HIGH, FITTED(2000));
 
         if (role->index == SENDER)
             series_send(&series);
@@ -25,7 +25,7 @@ static void small_and_large_messages_match_in_the_order_sent(struct role *role)
 
 static void receives_match_in_the_order_posted(struct role *role)
 {
-    struct series series = stream(role, 0, WEIR_PRIORITY_HIGH, SCALED(2000));
+    struct series series = stream(role, 0, WEIR_PRIORITY_HIGH, FITTED(2000));
 
     if (role->index == RECEIVER) series_start_receives(&series);
     meet(role);
@@ -60,7 +60,7 @@ static void order_holds_with_more_busy_lanes_than_rings(struct role *role)
     enum { LANES = 9, BUSY = 5 };
 
     for (unsigned phase = 0; phase < 6; phase++) {
-        for (uint64_t i = 0; i < SCALED(400) * BUSY; i++) {
+        for (uint64_t i = 0; i < FITTED(400) * BUSY; i++) {
             weir_lane_t *lane = role_lane(role, (2 * phase + i % BUSY) % LANES, WEIR_PRIORITY_HIGH);
 
             if (role->index == SENDER)
@@ -73,7 +73,7 @@ static void order_holds_with_more_busy_lanes_than_rings(struct role *role)
 
 static void a_backlog_keeps_its_order_while_the_receiver_is_away(struct role *role)
 {
-    struct series series = stream(role, 0, WEIR_PRIORITY_HIGH, SCALED(6000));
+    struct series series = stream(role, 0, WEIR_PRIORITY_HIGH, FITTED(6000));
 
     exchange_all_sizes(series.lane, role->peer, 1);
     meet(role);
@@ -88,7 +88,7 @@ static void a_backlog_keeps_its_order_while_the_receiver_is_away(struct role *ro
 /* Role 0 hears the others, and tells them apart by tag, since on one rank they are all the same peer. */
 static void each_of_several_senders_keeps_its_own_order(struct role *role)
 {
-    const size_t count = SCALED(600);
+    const size_t count = FITTED(600);
     weir_lane_t *lane = role_lane(role, 0, WEIR_PRIORITY_HIGH);
     size_t heard[MAX_ROLES] = {0};
 

@@ -8,7 +8,7 @@ static struct series backlog(const struct role *role, unsigned lane)
 {
     return (struct series){.lane = role_lane(role, lane, lane % 2 ? WEIR_PRIORITY_LOW : WEIR_PRIORITY_HIGH),
                            .peer = role->peer,
-                           .count = SCALED(2000),
+                           .count = FITTED(2000),
                            .length = mixed_length};
 }
 

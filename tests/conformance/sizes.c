@@ -54,12 +54,12 @@ static size_t near_a_large_power(size_t index)
 
 static void lengths_around_slices_and_stages_arrive(struct role *role)
 {
-    pass_every_way(role, 3 * (SANITIZED ? 4 : 7), near_a_large_power);
+    pass_every_way(role, 3 * (SANITIZED || is_emulated ? 4 : 7), near_a_large_power);
 }
 
 static void a_message_longer_than_any_pool_goes_both_ways_at_once(struct role *role)
 {
-    exchange(role_lane(role, 0, WEIR_PRIORITY_LOW), role->peer, 1, SCALED(20 * MIB) + 3);
+    exchange(role_lane(role, 0, WEIR_PRIORITY_LOW), role->peer, 1, FITTED(20 * MIB) + 3);
 }
 
 static void an_empty_message_needs_no_buffers(struct role *role)

@@ -120,7 +120,7 @@ static void no_wake_up_is_lost_on_the_way_to_sleep(struct role *role)
     weir_lane_t *lane = role_lane(role, 0, WEIR_PRIORITY_HIGH);
     uint64_t random = role->index;
 
-    for (int i = 0; i < SCALED(2000); i++) {
+    for (int i = 0; i < FITTED(2000); i++) {
         size_t length = i % 16 < 14 ? SMALL : 20000;
 
         if (i % 2 == role->index) {

@@ -75,6 +75,7 @@ int main(int argc, char **argv)
     scenario.roles = (int)plan.processes;
     scenario.timeout = timeout * SECOND;
     if (job_run(&scenario) != OUTCOME_PASSED) return EXIT_FAILURE;
+    counters_check_totals();
     printf("%" PRIu64 " messages arrived, each once.\n", (uint64_t)plan.processes * plan.threads * plan.messages);
     return EXIT_SUCCESS;
 }

@@ -10,6 +10,13 @@
 #include <time.h>
 #include <unistd.h>
 
+bool is_emulated;
+
+__attribute__((constructor)) static void notice_emulation(void)
+{
+    is_emulated = getenv("IS_EMULATED") != NULL;
+}
+
 void check_fail(const char *file, int line, const char *format, ...)
 {
     char reason[1024];

@@ -16,11 +16,17 @@
 #define MILLISECOND INT64_C(1000000)
 #define SECOND INT64_C(1000000000)
 
+/* Whether this is the virtual machine of tests/rdma, where everything takes tens of times as long. */
+extern bool is_emulated;
+
 /* The deadline for anything that should happen soon. Only a hang reaches it. */
-#define PATIENCE ((SANITIZED ? 40 : 15) * SECOND)
+#define PATIENCE ((SANITIZED ? 40 : 15) * SECOND * (is_emulated ? 3 : 1))
 
 /* A count of repetitions, cut down for the sanitizers' slower builds. */
 #define SCALED(count) (SANITIZED ? (count) / 4 : (count))
+
+/* The same for a test that also runs under emulation, where it is no constant. */
+#define FITTED(count) (is_emulated ? (count) / 10 : SCALED(count))
 
 enum { EXIT_SKIPPED = 77 };
 

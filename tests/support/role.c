@@ -1,6 +1,7 @@
 /* Opens and closes a role's runtime, and lets roles meet, stop and kill each other. */
 #include "support/role.h"
 
+#include "support/counters.h"
 #include "support/operation.h"
 #include "support/process.h"
 #include "support/settings.h"
@@ -81,6 +82,7 @@ weir_status_t role_close(struct role *role, int64_t timeout)
     weir_t *weir = role->weir;
 
     role->weir = NULL;
+    counters_add_to_totals(weir);
     if (role->layout != LAYOUT_THREADS) return weir_close(weir, timeout);
 
     meet_quietly(role);

@@ -2,6 +2,7 @@
 #include "support/suite.h"
 
 #include "support/check.h"
+#include "support/counters.h"
 
 #include <fnmatch.h>
 #include <setjmp.h>
@@ -51,5 +52,7 @@ int suite_run(const struct suite *suite, const char *pattern)
     }
     CHECK_THAT(count > 0, "no test fits the pattern");
     if (_cmocka_run_group_tests(suite->name, tests, count, NULL, NULL) != 0) return EXIT_FAILURE;
-    return skipped == count ? EXIT_SKIPPED : EXIT_SUCCESS;
+    if (skipped == count) return EXIT_SKIPPED;
+    counters_check_totals();
+    return EXIT_SUCCESS;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "support/check.h"
+#include "support/counters.h"
 #include "support/job.h"
 #include "support/operation.h"
 #include "support/pattern.h"

@@ -1,0 +1,26 @@
+# The conformance and stress suites over ib. Each run names the counters that must move, and after a ! those that must not.
+include(../support/smallest_pools.cmake)
+
+set(oob SETTINGS WEIR_IB_CONNECT=oob COUNTS paths_by_oob !paths_by_rdmacm)
+set(rdmacm SETTINGS WEIR_IB_CONNECT=rdmacm COUNTS paths_by_rdmacm !paths_by_oob)
+set(own_queues SETTINGS WEIR_IB_RECEIVE_QUEUES=P,256,32:P,8448,16:P,65536,4 COUNTS own_receives !shared_receives)
+set(shared_queues SETTINGS WEIR_IB_RECEIVE_QUEUES=S,256,64:S,8448,32:S,65536,8 COUNTS shared_receives !own_receives)
+set(least_own_queues SETTINGS WEIR_IB_RECEIVE_QUEUES=P,128,1:P,4096,1 COUNTS own_receives credit_waits credit_messages)
+set(least_shared_queues SETTINGS WEIR_IB_RECEIVE_QUEUES=S,128,1:S,4096,1 COUNTS shared_receives !own_receives credit_waits)
+# A ring opens only while a thread polls and none sleeps, which under emulation takes a long spin.
+set(rings SETTINGS WEIR_IB_EAGER_RDMA=on WEIR_IB_EAGER_THRESHOLD=2 WEIR_WAIT_SPIN=5ms COUNTS rings_opened ring_writes)
+set(no_rings SETTINGS WEIR_IB_EAGER_RDMA=off WEIR_WAIT_SPIN=5ms COUNTS !rings_opened !ring_writes)
+set(lane_pairs SETTINGS WEIR_IB_LANE_QPS=4)
+set(one_rail NEEDS one-rail)
+
+function(add_ib_conformance target configuration pattern)
+  add_rdma_test(conformance.${target}.${configuration} COMMAND $<TARGET_FILE:conformance> ${target} ${pattern}
+    COUNTS sends ${ARGN})
+endfunction()
+
+set(most "!(ratio.*)")
+add_ib_conformance(ib default ${most} COUNTS reads SAMPLE release)
+add_ib_conformance(ib oob_own_queues_rings ${most} ${oob} ${own_queues} ${rings} ${one_rail})
+add_ib_conformance(ib rdmacm_shared_queues_no_rings ${most} ${rdmacm} ${shared_queues} ${no_rings})
+add_ib_conformance(ib least_credits ${most} ${least_own_queues} ${one_rail})
+add_ib_conformance(ib-in-one-process default ${most} COUNTS reads)
