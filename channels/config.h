@@ -59,6 +59,10 @@ enum {
     IB_RULES_MAX = 16,
     IB_QUEUES_MAX = 8,
     IB_BUFFER_MIN = 64,
+    IB_BUFFER_MAX = 1024 * 1024,
+    IB_MTU_MAX = 4096,
+    IB_INLINE_MAX = 1024,
+    IB_IDS_MAX = 128,
     IB_NAME_SIZE = 64,
     LANE_GROUPS_MAX = 8,
     IB_UNSET = -1
@@ -87,6 +91,11 @@ struct ib_queue {
     uint32_t credit_batch; /* So many freed ones are worth a message alone: a quarter of the window, up to all of it. */
 };
 
+static inline uint32_t ib_default_credit_batch(uint32_t window)
+{
+    return (window + 1) / 2;
+}
+
 /* By rising size. */
 struct ib_queues {
     unsigned count; /* 0 when unset. */
@@ -101,6 +110,23 @@ struct ib_tuning {
     struct ib_queues queues;
 };
 
+#define IB_TUNING_UNSET                                                  \
+    {                                                                    \
+        .mtu = IB_UNSET, .inline_size = IB_UNSET, .eager_rdma = IB_UNSET \
+    }
+
+struct ib_ids {
+    unsigned count;
+    uint32_t at[IB_IDS_MAX];
+};
+
+/* A section of the file of device parameters. That of vendor 0 and part 0 fills in what the others leave unset. */
+struct ib_model {
+    struct ib_ids vendors, parts;
+    struct ib_tuning tuning;
+    int64_t is_ignored; /* 0, 1 or IB_UNSET. */
+};
+
 enum ib_connect { IB_CONNECT_AUTO, IB_CONNECT_RDMACM, IB_CONNECT_OOB };
 
 struct ib_config {
@@ -109,6 +135,9 @@ struct ib_config {
     struct ib_rules latency;
     unsigned connect; /* enum ib_connect */
     struct ib_tuning tuning;
+    char device_file[SETTING_TEXT_SIZE];
+    struct ib_model *models; /* From that file, in its order. */
+    unsigned model_count;
     uint64_t max_send;        /* The largest buffer of the default queues. */
     uint64_t lane_groups;     /* From 1 to LANE_GROUPS_MAX. */
     uint64_t eager_threshold; /* Fragments in a row before a pipe gets a ring. */

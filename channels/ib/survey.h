@@ -15,13 +15,14 @@ struct ib_gid {
     uint32_t scope;  /* The index of the interface that has `ip`. */
     uint16_t index;  /* In the port's table. */
     uint8_t type;    /* enum ibv_gid_type */
-    uint8_t prefix;  /* How many bits of `raw` name its subnet. */
+    uint8_t prefix;  /* How many bits of `ip` name its subnet; for RoCE without one, of `raw`. */
 };
 
 /* A port that is active and not ruled out. It goes to peers as it is, so it has no pointers and no padding. */
 struct ib_port {
     char device[IB_NAME_SIZE];
     uint64_t guid;      /* Of the device. */
+    uint64_t host;      /* Tells network stacks apart, for iWARP; otherwise 0. */
     uint64_t bandwidth; /* Bits a second; never 0. */
     int64_t latency;
     uint32_t message_max;
@@ -49,11 +50,14 @@ struct ib_pair {
 
 /* Whether WEIR_IB_DEVICES and WEIR_IB_EXCLUDE could leave it a port. One that is ruled out is never opened. */
 bool ib_device_is_allowed(const struct ib_config *config, const char *name);
-/* Adds a device's usable ports as they are now. Says of each other one why not, after what is in `remarks`. */
-void ib_survey(const struct ib_config *config, struct ibv_context *context, struct ib_ports *ports, char *remarks,
+/* Adds a device's usable ports as they are now. Says of each other one why not, after what is in `remarks`. False if
+ * the device will never have one. */
+bool ib_survey(const struct ib_config *config, struct ibv_context *context, struct ib_ports *ports, char *remarks,
                size_t capacity);
 /* See struct bypass_ops. */
 bool ib_probe(const struct channel_config *config, char *detail, size_t capacity);
+/* Its second half, once the library is loaded. */
+bool ib_probe_devices(const struct ib_config *config, char *detail, size_t capacity);
 
 struct ib_text {
     char text[IB_NAME_SIZE + 56];
@@ -63,6 +67,21 @@ struct ib_text {
 struct ib_text ib_port_show(const struct ib_port *port, unsigned gid);
 /* Of ports that came from a peer: whether counts, names and enums are within bounds. */
 bool ib_ports_are_sound(const struct ib_ports *ports);
+
+/* ---- gids.c ---- */
+
+struct ifaddrs;
+
+/* Gives a port its useful addresses, from its device's GID table and this host's interfaces. */
+void ib_port_find_gids(struct ib_port *port, const struct ibv_gid_entry *table, size_t count,
+                       const struct ifaddrs *interfaces);
+
+enum ib_family { IB_LINK_LOCAL, IB_IPV6, IB_IPV4, IB_FAMILIES };
+
+enum ib_family ib_family_of(const uint8_t address[16]);
+bool ib_gid_has_ip(const struct ib_gid *gid);
+/* Whether they have one type, and each one's IP address is in the other's subnet. */
+bool ib_gids_share_ip_subnet(const struct ib_gid *one, const struct ib_gid *other);
 
 /* ---- pairing.c ---- */
 
@@ -75,3 +94,5 @@ unsigned ib_pair_ports(const struct ib_ports *first, const struct ib_ports *seco
 
 /* Variables beat the file, and the file beats the defaults. Nothing is left unset. */
 struct ib_tuning ib_tuning_for(const struct ib_config *config, const struct ibv_device_attr *device, size_t frame_size);
+/* Whether the file says to leave it alone. */
+bool ib_model_is_ignored(const struct ib_config *config, const struct ibv_device_attr *device);

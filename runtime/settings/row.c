@@ -57,7 +57,8 @@ static struct value setting_value(const struct setting *setting, struct settings
     return (struct value){.field = (char *)settings + setting->offset, .limits = setting->limits};
 }
 
-static weir_status_t setting_refuse(const struct setting *setting, const char *text, enum scan_result result)
+static weir_status_t setting_refuse(const struct setting *setting, const char *text, enum scan_result result,
+                                    const char *fault)
 {
     static const char *const faults[] = {
         [SCAN_MALFORMED] = "is not valid", [SCAN_OUT_OF_RANGE] = "is out of range",
@@ -67,7 +68,8 @@ static weir_status_t setting_refuse(const struct setting *setting, const char *t
     char quoted[SETTING_QUOTE_SIZE], allowed[SETTING_TEXT_SIZE];
     escape_text(text, quoted, sizeof quoted);
     setting_describe(setting, allowed);
-    return error_set(WEIR_ERR_INVALID, "%s: \"%s\" %s; expected %s", setting->name, quoted, faults[result], allowed);
+    return error_set(WEIR_ERR_INVALID, "%s: \"%s\" %s; expected %s", setting->name, quoted,
+                     *fault ? fault : faults[result], allowed);
 }
 
 weir_status_t setting_parse(const struct setting *setting, const char *text, struct settings *settings)
@@ -75,13 +77,14 @@ weir_status_t setting_parse(const struct setting *setting, const char *text, str
     const char *start = text + strspn(text, SCAN_SPACES);
     size_t length = scan_trimmed_length(start);
     if (length == 0) return WEIR_OK;
-    if (length >= SETTING_TEXT_SIZE) return setting_refuse(setting, text, SCAN_TOO_LONG);
+    if (length >= SETTING_TEXT_SIZE) return setting_refuse(setting, text, SCAN_TOO_LONG, "");
 
-    char trimmed[SETTING_TEXT_SIZE] = "";
+    char trimmed[SETTING_TEXT_SIZE] = "", fault[SETTING_TEXT_SIZE] = "";
     memcpy(trimmed, start, length);
     struct value value = setting_value(setting, settings);
+    value.fault = fault;
     enum scan_result result = setting->type->parse(&value, trimmed);
-    return result == SCAN_OK ? WEIR_OK : setting_refuse(setting, text, result);
+    return result == SCAN_OK ? WEIR_OK : setting_refuse(setting, text, result, fault);
 }
 
 void setting_format(const struct setting *setting, struct settings *settings, char text[SETTING_TEXT_SIZE])

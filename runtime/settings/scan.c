@@ -1,6 +1,7 @@
 /* Words in any case, and decimal numbers with units, in exact arithmetic. */
 #include "runtime/settings/scan.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const char scan_digits[] = "0123456789";
@@ -15,6 +16,13 @@ size_t scan_trimmed_length(const char *text)
     size_t length = strlen(text);
     while (length > 0 && strchr(SCAN_SPACES, text[length - 1])) length--;
     return length;
+}
+
+char *scan_trim(char *text)
+{
+    text += strspn(text, SCAN_SPACES);
+    text[scan_trimmed_length(text)] = '\0';
+    return text;
 }
 
 const char *scan_past(const char *text, const char *prefix)
@@ -89,4 +97,14 @@ enum scan_result scan_integer(const char *text, uint64_t *value)
     static const struct word no_units[] = {{"", 1}, {0}};
     enum scan_result result = scan_quantity(text, no_units, value);
     return result == SCAN_UNKNOWN_UNIT ? SCAN_MALFORMED : result;
+}
+
+enum scan_result scan_code(const char *text, uint64_t *value)
+{
+    const char *digits = scan_past(text + strspn(text, SCAN_SPACES), "0x");
+    if (!digits) return scan_integer(text, value);
+    size_t count = strspn(digits, "0123456789abcdefABCDEF");
+    if (!count || !scan_is_blank(digits + count)) return SCAN_MALFORMED;
+    *value = strtoull(digits, NULL, 16);
+    return *value == UINT64_MAX ? SCAN_OUT_OF_RANGE : SCAN_OK;
 }

@@ -25,6 +25,9 @@ bool scan_is_blank(const char *text);
 /* The length of `text` without the spaces at its end. */
 size_t scan_trimmed_length(const char *text);
 
+/* Cuts the spaces off both ends. */
+char *scan_trim(char *text);
+
 /* These ignore case. scan_past returns what follows `prefix`, or NULL if `text` does not start with it. */
 const char *scan_past(const char *text, const char *prefix);
 bool scan_is(const char *text, const char *word);
@@ -33,3 +36,5 @@ enum scan_result scan_word(const char *text, const struct word *words, uint64_t 
 /* A number times one of `units`, rounded down. A bare number needs the unit "" among them, unless it is 0. */
 enum scan_result scan_quantity(const char *text, const struct word *units, uint64_t *value);
 enum scan_result scan_integer(const char *text, uint64_t *value);
+/* In decimal, or in hexadecimal after "0x". */
+enum scan_result scan_code(const char *text, uint64_t *value);

@@ -18,9 +18,13 @@
 #define AS_CHANNELS(member) AS(value_channels, member, unsigned), .limits.words = setting_channels
 #define AS_LABEL(member, longest) AS(value_label, member[0], char), WITHIN(0, longest)
 #define AS_IDENTIFIER(member, longest) AS(value_identifier, member[0], char), WITHIN(0, longest)
-#define AS_INTERFACES(member) AS(value_interfaces, member, struct tcp_rules), WITHIN(0, 0)
-#define AS_BANDWIDTHS(member) AS(value_bandwidths, member, struct tcp_rules), WITHIN(1000, UINT64_C(100000000000000))
-#define AS_LATENCIES(member) AS(value_latencies, member, struct tcp_rules), WITHIN(0, UINT64_C(60000000000))
+#define AS_RULES(value_type, kind, member) \
+    AS(value_type, channel.kind.member, struct kind##_rules), .limits.syntax = &value_##kind##_rules
+#define AS_PATTERNS(kind, member) AS_RULES(value_patterns, kind, member)
+#define AS_BANDWIDTHS(kind) AS_RULES(value_bandwidths, kind, bandwidth), WITHIN(1000, UINT64_C(100000000000000))
+#define AS_LATENCIES(kind) AS_RULES(value_latencies, kind, latency), WITHIN(0, UINT64_C(60000000000))
+#define AS_TUNING(value_type, member, low, high) AS(value_type, channel.ib.tuning.member, int64_t), WITHIN(low, high)
+#define AS_QUEUES(member) AS(value_queues, member, struct ib_queues), WITHIN(IB_BUFFER_MIN, IB_BUFFER_MAX)
 #define AS_PORTS(member) AS(value_ports, member, struct port_range), WITHIN(1, 65535)
 #define AS_HOST(member) AS(value_host, member, struct endpoint), WITHIN(0, 0)
 /* NOLINTEND(bugprone-macro-parentheses) */
@@ -34,6 +38,9 @@ static const struct word setting_channels[CHANNEL_KINDS + 1] = {
 
 static const struct word setting_copies[] = {
     {"auto", SM_COPY_AUTO}, {"attach", SM_COPY_ATTACH}, {"pipeline", SM_COPY_PIPELINE}, {0}};
+
+static const struct word setting_connect_methods[] = {
+    {"auto", IB_CONNECT_AUTO}, {"rdmacm", IB_CONNECT_RDMACM}, {"oob", IB_CONNECT_OOB}, {0}};
 
 static const struct word setting_log_levels[] = {
     {"none", 0}, {"error", WEIR_LOG_ERROR}, {"warn", WEIR_LOG_WARN}, {"info", WEIR_LOG_INFO}, {"debug", WEIR_LOG_DEBUG},
@@ -103,17 +110,53 @@ const struct setting setting_table[] = {
     {"WEIR_PEER_TIMEOUT", AS_TIME(channel.peer_timeout), .initial = "30s",
      .help = "A peer on a network is lost when its host is silent, or it takes no data, for this long."},
 
-    {"WEIR_TCP_INTERFACES", AS_INTERFACES(channel.tcp.interfaces), .initial = "",
+    {"WEIR_IB_DEVICES", AS_PATTERNS(ib, devices), .initial = "",
+     .help = "The only RDMA devices or ports that are used. Unset: all that are active."},
+    {"WEIR_IB_EXCLUDE", AS_PATTERNS(ib, exclude), .initial = "",
+     .help = "Devices or ports that are never used, even if WEIR_IB_DEVICES lists them."},
+    {"WEIR_IB_BANDWIDTH", AS_BANDWIDTHS(ib), .initial = "",
+     .help = "Bits a second, by which large messages are striped. A LID beats a port, and a port beats a device. "
+             "Unset: the port's rate."},
+    {"WEIR_IB_LATENCY", AS_LATENCIES(ib), .initial = "",
+     .help = "One way; small messages take the path with the lowest. A LID beats a port, and a port beats a device. "
+             "Unset: a guess."},
+    {"WEIR_IB_CONNECT", AS_CHOICE(channel.ib.connect, setting_connect_methods), .initial = "auto",
+     .help = "How queue pairs are joined: by the RDMA connection manager, or out of band over TCP. auto takes one "
+             "that both sides can use."},
+    {"WEIR_IB_DEVICE_FILE", AS_LABEL(channel.ib.device_file, 255), .initial = "",
+     .help = "An INI file, in Open MPI's format, that gives the next four for each model of device. They beat it."},
+    {"WEIR_IB_RECEIVE_QUEUES", AS_QUEUES(channel.ib.tuning.queues), .initial = "",
+     .help = "Receive buffers, for each peer (P) or shared (S). Unset: the device file's, or shared ones that suit "
+             "WEIR_EAGER_LIMIT and WEIR_IB_MAX_SEND."},
+    {"WEIR_IB_MTU", AS_TUNING(value_auto_power_of_two_size, mtu, 256, IB_MTU_MAX), .initial = "auto",
+     .help = "The largest packet, if both ports allow it. auto: the device file's, or the port's."},
+    {"WEIR_IB_INLINE", AS_TUNING(value_auto_size, inline_size, 0, IB_INLINE_MAX), .initial = "auto",
+     .help = "The most bytes put into a work request itself, if the device takes so many. auto: the device file's, "
+             "or 256."},
+    {"WEIR_IB_EAGER_RDMA", AS_TUNING(value_auto_switch, eager_rdma, 0, 1), .initial = "auto",
+     .help = "Whether busy peers write high-priority messages into rings. auto: the device file's, or on."},
+    {"WEIR_IB_EAGER_THRESHOLD", AS_COUNT(channel.ib.eager_threshold, 1, 1000000), .initial = "16",
+     .help = "High-priority fragments from a peer before it gets a ring."},
+    {"WEIR_IB_EAGER_RINGS", AS_COUNT(channel.ib.eager_rings, 0, 1024), .initial = "16",
+     .help = "The most such rings that a process polls."},
+    {"WEIR_IB_MAX_SEND", AS_SIZE(channel.ib.max_send, 4 * KIB, IB_BUFFER_MAX), .initial = "64 KiB",
+     .help = "The largest buffer of the default receive queues."},
+    {"WEIR_IB_RDMA_MIN", AS_SIZE(channel.ib.rdma_min, 0, TIB), .initial = "64 KiB",
+     .help = "The shortest large message that the receiver reads from the sender's memory, with no copy."},
+    {"WEIR_IB_LANE_QPS", AS_COUNT(channel.ib.lane_groups, 1, LANE_GROUPS_MAX), .initial = "1",
+     .help = "Sets of queue pairs to each peer. Lanes are spread over them, so that their threads do not contend."},
+
+    {"WEIR_TCP_INTERFACES", AS_PATTERNS(tcp, interfaces), .initial = "",
      .help = "The only interfaces or networks that lead to other hosts. Unset: all that are up."},
-    {"WEIR_TCP_EXCLUDE", AS_INTERFACES(channel.tcp.exclude), .initial = "",
+    {"WEIR_TCP_EXCLUDE", AS_PATTERNS(tcp, exclude), .initial = "",
      .help = "Interfaces or networks that are never used, even if WEIR_TCP_INTERFACES lists them."},
     {"WEIR_TCP_PORTS", AS_PORTS(channel.tcp.ports), .initial = "",
      .help = "Where each listener that is given no port takes the first free one. Unset: the system chooses."},
     {"WEIR_TCP_ADVERTISE", AS_HOST(channel.tcp.advertise), .initial = "",
      .help = "An address that peers try before this host's own, as for a forwarded port."},
-    {"WEIR_TCP_BANDWIDTH", AS_BANDWIDTHS(channel.tcp.bandwidth), .initial = "",
+    {"WEIR_TCP_BANDWIDTH", AS_BANDWIDTHS(tcp), .initial = "",
      .help = "Bits a second, by which large messages are striped. Unset: the link's speed, or a guess."},
-    {"WEIR_TCP_LATENCY", AS_LATENCIES(channel.tcp.latency), .initial = "",
+    {"WEIR_TCP_LATENCY", AS_LATENCIES(tcp), .initial = "",
      .help = "One way; small messages take the path with the lowest. Unset: measured when the path is laid."},
 
     {"WEIR_MEMBARRIER", AS_SWITCH(membarrier), .initial = "on",

@@ -13,16 +13,31 @@
 #define GIB (UINT64_C(1) << 30)
 #define TIB (UINT64_C(1) << 40)
 
+#define VALUE_DIGITS "0123456789"
+#define VALUE_PLAIN_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" VALUE_DIGITS "._-"
+
+/* How one channel's lists of rules name what they pick out. */
+struct rule_syntax {
+    unsigned most;
+    /* Makes this rule the last of the list. */
+    enum scan_result (*add)(void *list, unsigned index, char *pattern, uint64_t figure);
+    /* Appends a rule's pattern to `text`, and gives its figure; NULL past the last. */
+    const uint64_t *(*show)(const void *list, unsigned index, char *text);
+    const char *patterns, *bandwidths, *latencies; /* Examples. */
+};
+
 /* What one setting narrows its type to. */
 struct value_limits {
-    uint64_t least, most;     /* Of a number, of each number in a list, or of a text's length. */
-    const struct word *words; /* Of a choice. */
+    uint64_t least, most;             /* Of a number, of each number in a list, or of a text's length. */
+    const struct word *words;         /* Of a choice. */
+    const struct rule_syntax *syntax; /* Of a list of rules. */
 };
 
 /* Where one setting is kept, and what it may be. */
 struct value {
     void *field;
     struct value_limits limits;
+    char *fault; /* An empty text, where `parse` may say what is wrong more exactly than its result does. */
 };
 
 /* Each `text` is a buffer of SETTING_TEXT_SIZE bytes. */
@@ -39,7 +54,9 @@ struct value_type {
 
 extern const struct value_type value_count, value_size, value_power_of_two_size, value_time, value_ratio, value_cpus;
 extern const struct value_type value_switch, value_choice, value_channels, value_label, value_identifier;
-extern const struct value_type value_interfaces, value_bandwidths, value_latencies, value_ports, value_host;
+extern const struct value_type value_patterns, value_bandwidths, value_latencies, value_ports, value_host;
+extern const struct value_type value_auto_size, value_auto_power_of_two_size, value_auto_switch, value_queues;
+extern const struct rule_syntax value_tcp_rules, value_ib_rules;
 
 /* In a list of units, those that are shown come first, from the largest down to 1. */
 extern const struct word value_time_units[];

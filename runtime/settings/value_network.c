@@ -1,38 +1,13 @@
-/* The types of setting that speak of networks: lists of interfaces, figures for them, ranges of ports, and hosts. */
+/* The types of setting that speak of networks: rules for interfaces, ranges of ports, and hosts. */
 #include "runtime/settings/value.h"
 
 #include <arpa/inet.h>
 #include <inttypes.h>
 #include <net/if.h>
 
-#define VALUE_DIGITS "0123456789"
-#define VALUE_NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" VALUE_DIGITS "._-:"
-
-#define KILO UINT64_C(1000)
-#define MEGA (1000 * KILO)
-#define GIGA (1000 * MEGA)
-#define TERA (1000 * GIGA)
+#define VALUE_NAME_LETTERS VALUE_PLAIN_LETTERS ":"
 
 enum { VALUE_IPV4_PREFIX = 96, VALUE_IPV6_BITS = 128 };
-
-/* clang-format off */
-static const struct word value_rate_units[] = {
-    {"Tbit/s", TERA}, {"Gbit/s", GIGA}, {"Mbit/s", MEGA}, {"kbit/s", KILO}, {"bit/s", 1},
-    {"Tbps", TERA}, {"Gbps", GIGA}, {"Mbps", MEGA}, {"kbps", KILO}, {"bps", 1},
-    {"Tb/s", TERA}, {"Gb/s", GIGA}, {"Mb/s", MEGA}, {"kb/s", KILO}, {"b/s", 1},
-    {"Tbit", TERA}, {"Gbit", GIGA}, {"Mbit", MEGA}, {"kbit", KILO}, {"bit", 1},
-    {"Tb", TERA}, {"Gb", GIGA}, {"Mb", MEGA}, {"kb", KILO},
-    {"T", TERA}, {"G", GIGA}, {"M", MEGA}, {"k", KILO},
-    {0},
-};
-/* clang-format on */
-
-static char *value_trim(char *text)
-{
-    text += strspn(text, SCAN_SPACES);
-    text[scan_trimmed_length(text)] = '\0';
-    return text;
-}
 
 static char *value_without_brackets(char *text)
 {
@@ -84,110 +59,30 @@ static void value_append_pattern(char *text, const struct tcp_rule *rule)
     if (rule->prefix < VALUE_IPV6_BITS) value_append(text, "/%d", rule->prefix - (is_ipv4 ? VALUE_IPV4_PREFIX : 0));
 }
 
-/* "eth0=10G", or "10G" for every interface. */
-static enum scan_result value_parse_figure(char *text, const struct word *units, const struct value_limits *limits,
-                                           struct tcp_rule *rule)
+static enum scan_result value_add_tcp_rule(void *field, unsigned index, char *pattern, uint64_t figure)
 {
-    char everything[] = "*";
-    char *pattern = strchr(text, '=') ? value_trim(strsep(&text, "=")) : everything;
-    enum scan_result result = value_parse_pattern(pattern, rule);
-    if (result != SCAN_OK) return result;
-    /* Units are read in any case, but "GB/s" means bytes. */
-    const char *capital = strchr(text, 'B');
-    if (capital && !scan_past(capital, "bit")) return SCAN_UNKNOWN_UNIT;
-    return value_parse_quantity(text, units, limits, &rule->figure);
+    struct tcp_rules *list = field;
+    list->count = index + 1;
+    list->rules[index] = (struct tcp_rule){.figure = figure};
+    return value_parse_pattern(pattern, &list->rules[index]);
 }
 
-/* `units` is NULL for a list that has no figures. */
-static void value_format_rules(const struct value *value, char *text, const struct word *units)
+static const uint64_t *value_show_tcp_rule(const void *field, unsigned index, char *text)
 {
-    const struct tcp_rules *list = value->field;
-    for (const struct tcp_rule *rule = list->rules; rule < list->rules + list->count; rule++) {
-        if (*text) value_append(text, ",");
-        value_append_pattern(text, rule);
-        if (!units) continue;
-        value_append(text, "=");
-        value_append_quantity(text, rule->figure, "", units);
-    }
+    const struct tcp_rules *list = field;
+    if (index == list->count) return NULL;
+    value_append_pattern(text, &list->rules[index]);
+    return &list->rules[index].figure;
 }
 
-static enum scan_result value_parse_rules(const struct value *value, char *text, const struct word *units)
-{
-    struct tcp_rules *list = value->field;
-    *list = (struct tcp_rules){0};
-    for (char *item; (item = strsep(&text, units ? ",;" : ",;" SCAN_SPACES));) {
-        if (scan_is_blank(item)) continue;
-        if (list->count == TCP_RULES_MAX) return SCAN_TOO_LONG;
-        struct tcp_rule *rule = &list->rules[list->count++];
-        enum scan_result result =
-            units ? value_parse_figure(item, units, &value->limits, rule) : value_parse_pattern(item, rule);
-        if (result != SCAN_OK) return result;
-    }
-    /* An option is kept as it is shown, which may be longer than it was typed. */
-    char shown[SETTING_TEXT_SIZE] = "";
-    value_format_rules(value, shown, units);
-    return !list->count ? SCAN_MALFORMED : strlen(shown) + 1 == sizeof shown ? SCAN_TOO_LONG : SCAN_OK;
-}
-
-static enum scan_result value_parse_interfaces(const struct value *value, char *text)
-{
-    return value_parse_rules(value, text, NULL);
-}
-
-static void value_format_interfaces(const struct value *value, char *text)
-{
-    value_format_rules(value, text, NULL);
-}
-
-static void value_describe_interfaces(const struct value *value, char *text)
-{
-    (void)value;
-    value_append(text, "up to %d interfaces or networks, such as eth0, ib*, 10.1.0.0/16", TCP_RULES_MAX);
-}
-
-const struct value_type value_interfaces = {value_parse_interfaces, value_format_interfaces, value_describe_interfaces};
-
-static void value_describe_figures(const struct value *value, char *text, const char *example, const struct word *units)
-{
-    value_append(text, "a list such as %s, each from ", example);
-    value_append_quantity(text, value->limits.least, "", units);
-    value_append(text, " to ");
-    value_append_quantity(text, value->limits.most, "", units);
-}
-
-static enum scan_result value_parse_bandwidths(const struct value *value, char *text)
-{
-    return value_parse_rules(value, text, value_rate_units);
-}
-
-static void value_format_bandwidths(const struct value *value, char *text)
-{
-    value_format_rules(value, text, value_rate_units);
-}
-
-static void value_describe_bandwidths(const struct value *value, char *text)
-{
-    value_describe_figures(value, text, "eth0=10G, ib*=100 Gbit/s", value_rate_units);
-}
-
-const struct value_type value_bandwidths = {value_parse_bandwidths, value_format_bandwidths, value_describe_bandwidths};
-
-static enum scan_result value_parse_latencies(const struct value *value, char *text)
-{
-    return value_parse_rules(value, text, value_time_units);
-}
-
-static void value_format_latencies(const struct value *value, char *text)
-{
-    value_format_rules(value, text, value_time_units);
-}
-
-static void value_describe_latencies(const struct value *value, char *text)
-{
-    value_describe_figures(value, text, "eth0=50us, ib*=5us", value_time_units);
-}
-
-const struct value_type value_latencies = {value_parse_latencies, value_format_latencies, value_describe_latencies};
+const struct rule_syntax value_tcp_rules = {
+    .most = TCP_RULES_MAX,
+    .add = value_add_tcp_rule,
+    .show = value_show_tcp_rule,
+    .patterns = "interfaces or networks, such as eth0, ib*, 10.1.0.0/16",
+    .bandwidths = "eth0=10G, ib*=100 Gbit/s",
+    .latencies = "eth0=50us, ib*=5us",
+};
 
 /* ---- Ranges of ports ---- */
 

@@ -110,8 +110,7 @@ const struct value_type value_label = {value_parse_label, value_format_text, val
 
 static enum scan_result value_parse_identifier(const struct value *value, char *text)
 {
-    static const char allowed[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-";
-    return text[strspn(text, allowed)] ? SCAN_MALFORMED : value_parse_label(value, text);
+    return text[strspn(text, VALUE_PLAIN_LETTERS)] ? SCAN_MALFORMED : value_parse_label(value, text);
 }
 
 static void value_describe_identifier(const struct value *value, char *text)
