@@ -1,0 +1,199 @@
+/* The initiator's part: pairs the ports, and keeps trying until each pair has a link or its time is up. */
+#include "channels/ib/attempt.h"
+
+#include "runtime/base/memory.h"
+
+#include <sodium.h>
+#include <stdio.h>
+
+#define IB_PAUSE_MIN (10 * MILLISECOND)
+
+enum { IB_PAUSE_DOUBLINGS = 7 };
+
+struct ib_goal {
+    struct link link;
+    struct ib_contact *contact;
+    struct ib_pair pair;                        /* In the latest survey, and the peer's latest note. */
+    uint8_t mark[crypto_generichash_BYTES_MIN]; /* Of its ends: it finds the goal again when those have changed. */
+    unsigned methods;
+    struct ib_attempt *attempt;
+    struct alarm next_try;
+    unsigned tries;
+    int64_t deadline, up_since;
+    bool was_extended;
+    char *failure;
+};
+
+static void ib_pair_ends(const struct ib_contact *contact, const struct ib_roster *far, struct ib_pair pair,
+                         struct ib_roster *ends)
+{
+    ends->ports.count = 0;
+    ib_roster_pick(ends, &contact->ib->contacts->own, pair.port[IB_INITIATOR], pair.gid[IB_INITIATOR]);
+    ib_roster_pick(ends, far, pair.port[IB_RESPONDER], pair.gid[IB_RESPONDER]);
+}
+
+static void ib_goal_ends(const struct ib_goal *goal, struct ib_roster *ends)
+{
+    struct ib_note far;
+    ib_note_read(&far, goal->contact->ports_note, goal->contact->ports_note_size);
+    ib_pair_ends(goal->contact, &far.roster, goal->pair, ends);
+}
+
+/* ---- Trying ---- */
+
+static void ib_goal_try(struct alarm *alarm)
+{
+    struct ib_goal *goal = container_of(alarm, struct ib_goal, next_try);
+    struct ib_roster ends = {0};
+    ib_goal_ends(goal, &ends);
+    if (goal->tries) ib_count(&goal->contact->ib->counters.common.connect_retries, 1);
+    const struct ib_method *method = ib_method_choose(goal->methods, ends.ports.at[0].transport, goal->tries++);
+    ib_attempt_begin(goal->contact, goal, &ends, method, &goal->attempt);
+    ib_contact_explain(goal->contact);
+}
+
+static void ib_goal_allow_time(struct ib_goal *goal)
+{
+    goal->deadline = deadline_after(clock_now(), goal->contact->ib->runtime->config->connect_timeout);
+}
+
+/* A link that ends as soon as it is up must not keep the event thread busy. */
+static void ib_goal_start(struct ib_goal *goal)
+{
+    ib_goal_allow_time(goal);
+    goal->was_extended = false;
+    if (goal->attempt) return;
+    goal->tries = 0;
+    alarm_set(&goal->contact->ib->alarms, &goal->next_try, goal->up_since + IB_PAUSE_MIN);
+}
+
+/* One of the two was stopped, which says nothing of the fabric. */
+void ib_goal_on_answer(struct ib_goal *goal)
+{
+    if (goal->was_extended || clock_now() < goal->deadline) return;
+    goal->was_extended = true;
+    ib_goal_allow_time(goal);
+}
+
+void ib_goal_on_up(struct ib_goal *goal)
+{
+    goal->up_since = clock_now();
+    ib_text_keep(&goal->failure, "");
+}
+
+void ib_goal_on_end(struct ib_goal *goal, bool was_up, const char *reason)
+{
+    struct ib_roster ends;
+    ib_goal_ends(goal, &ends);
+    char failure[ERROR_TEXT_SIZE + 2 * sizeof(struct ib_text) + 32];
+    snprintf(failure, sizeof failure, "the link from %s to %s %s", ib_port_show(&ends.ports.at[IB_INITIATOR], 0).text,
+             ib_port_show(&ends.ports.at[IB_RESPONDER], 0).text, reason);
+    ib_text_keep(&goal->failure, failure);
+    goal->attempt = NULL;
+    if (was_up) {
+        ib_goal_start(goal);
+        return;
+    }
+    /* Spread out, so that a job's ranks do not come back to a busy subnet administrator all at once. */
+    uint32_t pause = (uint32_t)IB_PAUSE_MIN << smaller(goal->tries - 1, IB_PAUSE_DOUBLINGS);
+    int64_t time = clock_now() + pause / 2 + randombytes_uniform(pause / 2);
+    if (time < goal->deadline) alarm_set(&goal->contact->ib->alarms, &goal->next_try, time);
+}
+
+const char *ib_goals_failure(const struct ib_contact *contact)
+{
+    list_for_each(link, &contact->goals) {
+        const struct ib_goal *goal = container_of(link, struct ib_goal, link);
+        if (goal->failure) return goal->failure;
+    }
+    return NULL;
+}
+
+/* ---- Pairing ---- */
+
+static void ib_goal_destroy(struct ib_goal *goal)
+{
+    alarm_set(&goal->contact->ib->alarms, &goal->next_try, NEVER);
+    list_remove(&goal->link);
+    free(goal->failure);
+    free(goal);
+}
+
+/* Takes the goal with these ends out of the contact's list, or makes one. NULL with error_set. */
+static struct ib_goal *ib_goal_take(struct ib_contact *contact, const struct ib_roster *ends)
+{
+    struct ib_goal fresh = {.contact = contact, .next_try.on_time = ib_goal_try};
+    crypto_generichash(fresh.mark, sizeof fresh.mark, (const uint8_t *)ends->ports.at,
+                       IB_SIDES * sizeof *ends->ports.at, NULL, 0);
+    list_for_each(link, &contact->goals) {
+        struct ib_goal *goal = container_of(link, struct ib_goal, link);
+        if (memcmp(goal->mark, fresh.mark, sizeof fresh.mark) != 0) continue;
+        list_remove(link);
+        return goal;
+    }
+    struct ib_goal *goal = malloc(sizeof *goal);
+    if (!goal) return error_set(WEIR_ERR_NO_MEMORY, "out of memory"), NULL;
+    *goal = fresh;
+    return goal;
+}
+
+/* Gives their count, and notes in the contact why there are not more. */
+static unsigned ib_goals_choose(struct ib_contact *contact, const struct ib_note *far, struct ib_goal *goals[PATHS_MAX])
+{
+    const struct ib_contacts *contacts = contact->ib->contacts;
+    int rank = contact->ib->runtime->rank;
+    if (!contacts->own.ports.count) return ib_contact_lacks_ports(contact, rank, contacts->remarks), 0;
+    if (!far->roster.ports.count) return ib_contact_lacks_ports(contact, contact->rank, far->text), 0;
+
+    struct ib_pair pairs[PATHS_MAX];
+    char reason[ERROR_TEXT_SIZE] = "";
+    unsigned pair_count = ib_pair_ports(&contacts->own.ports, &far->roster.ports, pairs, reason, sizeof reason);
+    if (pair_count && pair_count < contact->most_goals)
+        snprintf(reason, sizeof reason, "fewer ports are usable than before; rank %d: %.200s; rank %d: %.200s", rank,
+                 *contacts->remarks ? contacts->remarks : "all are up", contact->rank,
+                 *far->text ? far->text : "all are up");
+    else if (pair_count)
+        *reason = '\0';
+    ib_text_keep(&contact->amiss, reason);
+
+    unsigned count = 0;
+    for (unsigned i = 0; i < pair_count; i++) {
+        struct ib_roster ends;
+        ib_pair_ends(contact, &far->roster, pairs[i], &ends);
+        unsigned methods = ib_methods_between(contact, &ends, far->head.methods);
+        struct ib_goal *goal = methods ? ib_goal_take(contact, &ends) : NULL;
+        if (!goal) {
+            ib_text_keep(&contact->amiss, weir_last_error());
+            continue;
+        }
+        goal->pair = pairs[i];
+        goal->methods = methods;
+        goals[count++] = goal;
+    }
+    return count;
+}
+
+void ib_goals_set(struct ib_contact *contact)
+{
+    struct ib_note far;
+    if (!contact->ports_note || !ib_note_read(&far, contact->ports_note, contact->ports_note_size)) return;
+    struct ib_goal *goals[PATHS_MAX];
+    unsigned count = ib_goals_choose(contact, &far, goals);
+    list_for_each(link, &contact->goals) {
+        struct ib_goal *stale = container_of(link, struct ib_goal, link);
+        if (stale->attempt) ib_attempt_abandon(stale->attempt);
+        ib_goal_destroy(stale);
+    }
+    for (unsigned i = 0; i < count; i++) {
+        list_append(&contact->goals, &goals[i]->link);
+        ib_goal_start(goals[i]);
+    }
+    contact->most_goals = (unsigned)larger(contact->most_goals, count);
+    /* A port that was there before gets until the deadline to come back. */
+    contact->is_hopeless = !contact->most_goals;
+}
+
+void ib_goals_drop(struct ib_contact *contact)
+{
+    list_for_each(link, &contact->goals) ib_goal_destroy(container_of(link, struct ib_goal, link));
+}
