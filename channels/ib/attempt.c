@@ -162,11 +162,11 @@ void ib_attempt_greet(struct ib_attempt *attempt)
     ib_link_greet(attempt->laid);
 }
 
-static struct ib_end ib_end_of(const struct ib_roster *ends, bool is_responder)
+static struct ib_terminal ib_terminal_of(const struct ib_roster *ends, bool is_responder)
 {
     const struct ib_port *port = &ends->ports.at[is_responder];
     uint8_t reads = (uint8_t)smaller(ends->limits[is_responder].reads_out, ends->limits[!is_responder].reads_in);
-    return (struct ib_end){.gid = port->gids[0], .lid = port->lid, .number = port->number, .reads = reads};
+    return (struct ib_terminal){.gid = port->gids[0], .lid = port->lid, .number = port->number, .reads = reads};
 }
 
 /* Both sides work out the same terms from the same ends. */
@@ -178,8 +178,8 @@ static bool ib_attempt_lay(struct ib_attempt *attempt, const struct ib_roster *e
     attempt->transport = near->transport;
     attempt->mtu = (enum ibv_mtu)smaller(near->mtu, far->mtu);
     attempt->needs_grh = near->needs_grh || far->needs_grh;
-    attempt->near = ib_end_of(ends, !is_initiator);
-    attempt->far = ib_end_of(ends, is_initiator);
+    attempt->near = ib_terminal_of(ends, !is_initiator);
+    attempt->far = ib_terminal_of(ends, is_initiator);
 
     struct ib_device *device = ib_device_named(contact->ib, near->device);
     if (!device || device->is_broken) return error_set(WEIR_ERR_SYSTEM, "%s has failed", near->device), false;

@@ -16,7 +16,7 @@ enum ib_phase {
 };
 
 /* What a method needs of a port. */
-struct ib_end {
+struct ib_terminal {
     struct ib_gid gid;
     uint16_t lid;
     uint8_t number;
@@ -40,7 +40,7 @@ struct ib_attempt {
     enum ib_transport transport;
     enum ibv_mtu mtu;
     bool needs_grh;
-    struct ib_end near, far;
+    struct ib_terminal near, far;
 
     /* The method's. */
     uint32_t first_psn;

@@ -86,6 +86,7 @@ static void ib_contacts_survey(struct ib_contacts *contacts)
     struct ib_roster *own = memset(&contacts->own, 0, sizeof contacts->own);
     char *remarks = contacts->remarks;
     *remarks = '\0';
+    contacts->has_hope = false;
     list_for_each(link, &contacts->ib->devices) {
         const struct ib_device *device = container_of(link, struct ib_device, link);
         unsigned first = own->ports.count;
@@ -94,7 +95,8 @@ static void ib_contacts_survey(struct ib_contacts *contacts)
             snprintf(remarks + length, sizeof contacts->remarks - length, "%s%s has failed", length ? "; " : "",
                      device->context->device->name);
         else
-            ib_survey(contacts->ib->config, device->context, &own->ports, remarks, sizeof contacts->remarks);
+            contacts->has_hope |=
+                ib_survey(contacts->ib->config, device->context, &own->ports, remarks, sizeof contacts->remarks);
         for (unsigned i = first; i < own->ports.count; i++) {
             uint8_t *mtu = &own->ports.at[i].mtu;
             while (*mtu > IBV_MTU_256 && 256 << (*mtu - IBV_MTU_256) > device->tuning.mtu) --*mtu;
@@ -115,7 +117,9 @@ static void ib_contact_use_survey(struct ib_contact *contact)
         ib_goals_set(contact);
     } else {
         struct ib_note note = {
-            .head = {.kind = IB_NOTE_PORTS, .methods = (uint8_t)ib_methods_allowed(contact->ib->config)},
+            .head = {.kind = IB_NOTE_PORTS,
+                     .methods = (uint8_t)ib_methods_allowed(contact->ib->config),
+                     .is_final = !contacts->has_hope},
             .roster = contacts->own,
         };
         memcpy(note.text, contacts->remarks, sizeof note.text);
@@ -181,8 +185,8 @@ void ib_meet(struct bypass *bypass, int rank, unsigned lane_groups)
     list_init(&contact->goals);
     list_append(&ib->contacts->all, &contact->link);
     table_add(&ib->contacts->by_rank, &contact->entry, rank, 0);
-    contact->is_hopeless = !ib->contacts->own.ports.count;
-    if (contact->is_hopeless) ib_contact_lacks_ports(contact, ib->runtime->rank, ib->contacts->remarks);
+    contact->is_hopeless = !ib->contacts->has_hope;
+    if (!ib->contacts->own.ports.count) ib_contact_lacks_ports(contact, ib->runtime->rank, ib->contacts->remarks);
     ib_contact_set_deadline(contact, true);
     ib_contact_use_survey(contact);
 }

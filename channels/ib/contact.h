@@ -12,6 +12,7 @@ struct ib_contacts {
     struct table by_rank;
     bool has_started; /* Until then there are no ports and no alarms. */
     struct ib_roster own;
+    bool has_hope;                 /* Of a port, now or later. */
     char remarks[ERROR_TEXT_SIZE]; /* On the ports that are missing from it. */
     struct alarm survey;
     struct ib_rdmacm *rdmacm; /* From that method's first use. */

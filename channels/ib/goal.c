@@ -189,8 +189,10 @@ void ib_goals_set(struct ib_contact *contact)
         ib_goal_start(goals[i]);
     }
     contact->most_goals = (unsigned)larger(contact->most_goals, count);
-    /* A port that was there before gets until the deadline to come back. */
-    contact->is_hopeless = !contact->most_goals;
+    /* A port that is down gets until the deadline to come up. */
+    const struct ib_contacts *contacts = contact->ib->contacts;
+    bool is_mismatch = !contact->most_goals && contacts->own.ports.count && far.roster.ports.count;
+    contact->is_hopeless = is_mismatch || !contacts->has_hope || far.head.is_final;
 }
 
 void ib_goals_drop(struct ib_contact *contact)

@@ -4,7 +4,6 @@
 #include "runtime/base/memory.h"
 
 #include <errno.h>
-#include <sodium.h>
 
 enum {
     IB_BY_RDMACM = 1 << IB_CONNECT_RDMACM,
@@ -29,14 +28,12 @@ unsigned ib_methods_between(const struct ib_contact *contact, const struct ib_ro
         return 0;
     }
     if (ends->ports.at[0].transport == IB_IWARP) {
-        if (runtime->nearness[contact->rank] != FAR_AWAY)
-            return error_set(WEIR_ERR_UNREACHABLE, "iWARP does not join ranks of one host; they need sm or tcp"), 0;
         methods &= IB_BY_RDMACM;
         if (!methods) return error_set(WEIR_ERR_UNREACHABLE, "iWARP needs rdmacm, but WEIR_IB_CONNECT is oob"), 0;
     }
     for (unsigned side = 0; side < IB_SIDES && methods; side++) {
         const struct ib_port *port = &ends->ports.at[side];
-        if (sodium_is_zero(port->gids[0].ip, sizeof port->gids[0].ip)) methods &= IB_BY_OOB;
+        if (!ib_gid_has_ip(port->gids)) methods &= IB_BY_OOB;
         if (!methods)
             error_set(WEIR_ERR_UNREACHABLE, "rdmacm needs an IP address on %s; set up IPoIB, or WEIR_IB_CONNECT=oob",
                       ib_port_show(port, 0).text);

@@ -39,7 +39,7 @@ struct ib_note_head {
     uint8_t kind;    /* enum ib_note_kind */
     uint8_t methods; /* A bit for each enum ib_connect. */
     uint8_t lane_groups;
-    uint8_t is_final;
+    uint8_t is_final; /* Of a verdict; of ports, that there will never be any. */
     uint32_t unused;
 };
 

@@ -37,7 +37,8 @@ union ib_socket_address {
 };
 
 /* Of either end of the attempt, as seen from here. */
-union ib_socket_address ib_socket_address_of(const struct ib_attempt *attempt, const struct ib_end *end, unsigned port);
+union ib_socket_address ib_socket_address_of(const struct ib_attempt *attempt, const struct ib_terminal *end,
+                                             unsigned port);
 /* Whether rdmacm has bound the id to the port that the attempt's queue pairs are on. False with error_set. */
 bool ib_id_fits(const struct rdma_cm_id *id, const struct ib_attempt *attempt);
 /* The port number at which this end of the attempt is listened on. 0 with error_set. */

@@ -36,7 +36,8 @@ void ib_call_destroy(struct ib_call *call)
 }
 
 /* A link-local address is scoped by the interface at this end, whichever end it belongs to. */
-union ib_socket_address ib_socket_address_of(const struct ib_attempt *attempt, const struct ib_end *end, unsigned port)
+union ib_socket_address ib_socket_address_of(const struct ib_attempt *attempt, const struct ib_terminal *end,
+                                             unsigned port)
 {
     struct in6_addr ip;
     memcpy(&ip, end->gid.ip, sizeof ip);
