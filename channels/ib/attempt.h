@@ -77,7 +77,7 @@ unsigned ib_methods_between(const struct ib_contact *contact, const struct ib_ro
 const struct ib_method *ib_method_choose(unsigned methods, enum ib_transport transport, unsigned tries);
 
 /* How one queue pair reaches its partner. */
-struct ib_way {
+struct ib_heading {
     struct ibv_ah_attr address;
     enum ibv_mtu mtu;
     uint32_t far_number, send_psn, receive_psn;
@@ -86,7 +86,7 @@ struct ib_way {
 enum { IB_PSN_MASK = 0xffffff, IB_RETRIES = 7 /* The most; for a receiver that is not ready, it means for ever. */ };
 
 /* Takes it from INIT to RTS. False with error_set. */
-bool ib_queue_pair_join(const struct ib_attempt *attempt, unsigned index, const struct ib_way *way);
+bool ib_queue_pair_join(const struct ib_attempt *attempt, unsigned index, const struct ib_heading *heading);
 /* False with error_set. */
 bool ib_queue_pair_modify(const struct ib_attempt *attempt, unsigned index, struct ibv_qp_attr *change, int mask);
 

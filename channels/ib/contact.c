@@ -105,9 +105,6 @@ static void ib_contacts_survey(struct ib_contacts *contacts)
                                                 .reads_in = ib_reads_within(device->limits.max_qp_rd_atom)};
         }
     }
-    if (list_is_empty(&contacts->ib->devices))
-        snprintf(remarks, sizeof contacts->remarks,
-                 "no device is there, can be opened, and is allowed by WEIR_IB_DEVICES and WEIR_IB_EXCLUDE");
 }
 
 static void ib_contact_use_survey(struct ib_contact *contact)

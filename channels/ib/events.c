@@ -5,7 +5,7 @@
 
 enum { IB_EVERY_PORT = 0 };
 
-static void ib_device_fail_links(const struct ib_device *device, int port, const char *reason)
+static void ib_ports_fail(const struct ib_device *device, int port, const char *reason)
 {
     list_for_each(item, &device->ib->links) {
         struct ib_link *link = container_of(item, struct ib_link, link);
@@ -22,7 +22,7 @@ static void ib_device_break(struct ib_device *device, const char *reason)
         log_write(device->ib->runtime->log, WEIR_LOG_WARN, "%s is no longer used: %s", device->context->device->name,
                   reason);
     device->is_broken = true;
-    ib_device_fail_links(device, IB_EVERY_PORT, reason);
+    ib_ports_fail(device, IB_EVERY_PORT, reason);
 }
 
 static void ib_queue_pair_on_error(const struct ibv_qp *queue_pair, const char *reason)
@@ -34,8 +34,8 @@ static void ib_queue_pair_on_error(const struct ibv_qp *queue_pair, const char *
 static void ib_device_handle(struct ib_device *device, const struct ibv_async_event *event)
 {
     switch (event->event_type) {
-    case IBV_EVENT_PORT_ERR: ib_device_fail_links(device, event->element.port_num, "the port went down"); break;
-    case IBV_EVENT_LID_CHANGE: ib_device_fail_links(device, event->element.port_num, "the port's LID changed"); break;
+    case IBV_EVENT_PORT_ERR: ib_ports_fail(device, event->element.port_num, "the port went down"); break;
+    case IBV_EVENT_LID_CHANGE: ib_ports_fail(device, event->element.port_num, "the port's LID changed"); break;
     case IBV_EVENT_PORT_ACTIVE:
     case IBV_EVENT_GID_CHANGE:
     case IBV_EVENT_PKEY_CHANGE:

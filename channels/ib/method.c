@@ -59,20 +59,20 @@ bool ib_queue_pair_modify(const struct ib_attempt *attempt, unsigned index, stru
     return error_set(WEIR_ERR_SYSTEM, "ibv_modify_qp to %s: %m", state), false;
 }
 
-bool ib_queue_pair_join(const struct ib_attempt *attempt, unsigned index, const struct ib_way *way)
+bool ib_queue_pair_join(const struct ib_attempt *attempt, unsigned index, const struct ib_heading *heading)
 {
     struct ibv_qp_attr receiving = {
         .qp_state = IBV_QPS_RTR,
-        .ah_attr = way->address,
-        .path_mtu = (enum ibv_mtu)smaller(way->mtu, attempt->mtu),
-        .dest_qp_num = way->far_number,
-        .rq_psn = way->receive_psn & IB_PSN_MASK,
+        .ah_attr = heading->address,
+        .path_mtu = (enum ibv_mtu)smaller(heading->mtu, attempt->mtu),
+        .dest_qp_num = heading->far_number,
+        .rq_psn = heading->receive_psn & IB_PSN_MASK,
         .max_dest_rd_atomic = attempt->far.reads,
         .min_rnr_timer = IB_RNR_TIMER,
     };
     struct ibv_qp_attr sending = {
         .qp_state = IBV_QPS_RTS,
-        .sq_psn = way->send_psn & IB_PSN_MASK,
+        .sq_psn = heading->send_psn & IB_PSN_MASK,
         .timeout = IB_ACK_TIMEOUT,
         .retry_cnt = IB_RETRIES,
         .rnr_retry = IB_RETRIES,

@@ -33,13 +33,13 @@ static bool ib_oob_join(const struct ib_attempt *attempt, const struct ib_detail
     unsigned count = attempt->laid->queue_pair_count;
     if (far->count != 1 + count)
         return error_set(WEIR_ERR_UNREACHABLE, "the other end does not have %u queue pairs", count), false;
-    struct ib_way way = {.address = ib_oob_address(attempt),
-                         .mtu = attempt->mtu,
-                         .send_psn = attempt->first_psn,
-                         .receive_psn = far->words[0]};
+    struct ib_heading heading = {.address = ib_oob_address(attempt),
+                                 .mtu = attempt->mtu,
+                                 .send_psn = attempt->first_psn,
+                                 .receive_psn = far->words[0]};
     for (unsigned i = 0; i < count; i++) {
-        way.far_number = far->words[1 + i];
-        if (!ib_queue_pair_join(attempt, i, &way)) return false;
+        heading.far_number = far->words[1 + i];
+        if (!ib_queue_pair_join(attempt, i, &heading)) return false;
     }
     return true;
 }

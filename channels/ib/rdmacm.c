@@ -59,11 +59,11 @@ static bool ib_call_join(const struct ib_call *call)
     if (initial.pkey_index && !ib_queue_pair_modify(call->attempt, call->index, &initial, IBV_QP_PKEY_INDEX))
         return false;
     return ib_queue_pair_join(call->attempt, call->index,
-                              &(struct ib_way){.address = receiving.ah_attr,
-                                               .mtu = receiving.path_mtu,
-                                               .far_number = receiving.dest_qp_num,
-                                               .send_psn = sending.sq_psn,
-                                               .receive_psn = receiving.rq_psn});
+                              &(struct ib_heading){.address = receiving.ah_attr,
+                                                   .mtu = receiving.path_mtu,
+                                                   .far_number = receiving.dest_qp_num,
+                                                   .send_psn = sending.sq_psn,
+                                                   .receive_psn = receiving.rq_psn});
 }
 
 /* `send` is rdma_connect or rdma_accept. */
