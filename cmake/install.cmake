@@ -19,6 +19,6 @@ write_basic_package_version_file(weir-config-version.cmake COMPATIBILITY SameMin
 install(FILES cmake/weir-config.cmake ${PROJECT_BINARY_DIR}/weir-config-version.cmake DESTINATION ${package_dir})
 
 file(RELATIVE_PATH include_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-string(JOIN " " private_link_flags ${hwloc_LDFLAGS} ${sodium_LDFLAGS})
+string(JOIN " " private_link_flags ${hwloc_LDFLAGS} ${sodium_LDFLAGS} ${inih_LDFLAGS})
 configure_file(cmake/weir.pc.in weir.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/weir.pc DESTINATION ${pkgconfig_dir})

@@ -3,11 +3,11 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS runtime/*.c channels/*.c)
 if(NOT has_ib)
   list(FILTER library_sources EXCLUDE REGEX "/channels/ib/[^/]*$")
 endif()
+set(dependencies Threads::Threads PkgConfig::hwloc PkgConfig::sodium PkgConfig::inih ${CMAKE_DL_LIBS})
 add_library(weir_objects OBJECT ${library_sources})
 target_include_directories(weir_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(weir_objects SYSTEM PUBLIC ${ck_INCLUDE_DIRS})
-target_link_libraries(weir_objects PUBLIC Threads::Threads PkgConfig::hwloc PkgConfig::sodium ${CMAKE_DL_LIBS}
-  PRIVATE weir_strict)
+target_link_libraries(weir_objects PUBLIC ${dependencies} PRIVATE weir_strict)
 # Neighbouring fields merged into one vector load stall on the separate stores that just wrote them.
 target_compile_options(weir_objects PUBLIC -fno-strict-aliasing
   PRIVATE -fno-tree-slp-vectorize -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
@@ -40,6 +40,6 @@ add_custom_command(TARGET weir_static POST_BUILD COMMAND ${CMAKE_OBJCOPY} --loca
 foreach(library weir weir_static)
   target_include_directories(${library} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  target_link_libraries(${library} PRIVATE Threads::Threads PkgConfig::hwloc PkgConfig::sodium ${CMAKE_DL_LIBS})
+  target_link_libraries(${library} PRIVATE ${dependencies})
   add_library(weir::${library} ALIAS ${library})
 endforeach()

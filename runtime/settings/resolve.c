@@ -3,6 +3,7 @@
 
 #include "runtime/base/endpoint.h"
 #include "runtime/base/error.h"
+#include "runtime/settings/device_file.h"
 #include "runtime/settings/options.h"
 #include "runtime/settings/row.h"
 
@@ -141,6 +142,7 @@ weir_status_t settings_resolve(const weir_options_t *options, struct settings *s
     if (!settings->report) return error_set(WEIR_ERR_NO_MEMORY, "no memory for the settings");
 
     weir_status_t status = setting_resolve_all(options, settings);
+    if (status == WEIR_OK && *settings->channel.ib.device_file) status = device_file_read(&settings->channel.ib);
     if (status != WEIR_OK) settings_release(settings);
     return status;
 }
@@ -149,6 +151,9 @@ void settings_release(struct settings *settings)
 {
     free(settings->report);
     settings->report = NULL;
+    free(settings->channel.ib.models);
+    settings->channel.ib.models = NULL;
+    settings->channel.ib.model_count = 0;
 }
 
 const weir_setting_info_t *settings_info_at(const struct settings *settings, size_t index)

@@ -124,7 +124,8 @@ const struct setting setting_table[] = {
      .help = "How queue pairs are joined: by the RDMA connection manager, or out of band over TCP. auto takes one "
              "that both sides can use."},
     {"WEIR_IB_DEVICE_FILE", AS_LABEL(channel.ib.device_file, 255), .initial = "",
-     .help = "An INI file, in Open MPI's format, that gives the next four for each model of device. They beat it."},
+     .help =
+         "An INI file, in Open MPI's format, that gives the next four for each model of device. A variable beats it."},
     {"WEIR_IB_RECEIVE_QUEUES", AS_QUEUES(channel.ib.tuning.queues), .initial = "",
      .help = "Receive buffers, for each peer (P) or shared (S). Unset: the device file's, or shared ones that suit "
              "WEIR_EAGER_LIMIT and WEIR_IB_MAX_SEND."},

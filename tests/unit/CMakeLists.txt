@@ -1,5 +1,8 @@
 # Each *_test.c is one cmocka program, linked to the library's objects so that it reaches what is hidden.
 file(GLOB sources CONFIGURE_DEPENDS *_test.c)
+if(NOT has_ib)
+  list(FILTER sources EXCLUDE REGEX "/ib_[^/]*$")
+endif()
 foreach(source ${sources})
   cmake_path(GET source STEM program)
   string(REGEX REPLACE "_test$" "" subject ${program})
