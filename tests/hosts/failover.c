@@ -3,96 +3,31 @@
 
 enum mishap { GOES_DOWN, DROPS_ALL, DROPS_ONE_WAY, RESETS, OTHER_DROPS_ALL };
 enum { QUICK_LINK, OTHER_LINK, LINKS };
-enum { IN_FLIGHT = 64, BEFORE = 500, AFTER = 1000, BOARD_END = 0 };
 
 static int victim_of(const struct role *role)
 {
     return role->variant == OTHER_DROPS_ALL ? OTHER_LINK : QUICK_LINK;
 }
 
-struct saboteur {
-    const struct role *role;
-    atomic_bool is_done;
-};
-
-/* On a thread of its own, so that the streams are at full speed when it strikes. */
-static void *sabotage(void *argument)
+static void sabotage(const struct role *role)
 {
-    struct saboteur *saboteur = argument;
-    int link = victim_of(saboteur->role);
+    int link = victim_of(role);
 
-    if (saboteur->role->variant == GOES_DOWN)
+    if (role->variant == GOES_DOWN)
         link_cut(link);
-    else if (saboteur->role->variant == DROPS_ONE_WAY)
+    else if (role->variant == DROPS_ONE_WAY)
         link_deafen(0, link); /* Host 1 gets messages that are never acknowledged, and so gets them again. */
-    else if (saboteur->role->variant == RESETS)
+    else if (role->variant == RESETS)
         link_reset(0, link);
     else
         link_silence(link);
-    saboteur->is_done = true;
-    return NULL;
-}
-
-struct step {
-    struct operation *send, *receive;
-};
-
-static size_t length_at(size_t number)
-{
-    return number % 101 == 7 ? LARGE : mixed_length(number);
-}
-
-/* All have one tag, so a message that is lost, doubled or out of order meets a receive that expects another. */
-static struct step start_step(const struct role *role, size_t number)
-{
-    weir_lane_t *lane = high_or_low_lane(role, number);
-
-    return (struct step){start_send(lane, role->peer, 1, length_at(number), mix((uint64_t)role->index, number)),
-                         start_receive(lane, role->peer, 1, length_at(number))};
-}
-
-static void finish_step(const struct role *role, size_t number, struct step step)
-{
-    finish_receive(step.receive, role->peer, 1, length_at(number), mix((uint64_t)role->peer, number));
-    finish_send(step.send);
-}
-
-/* Role 0 sets the end once the link has failed. The other role is never more than IN_FLIGHT ahead of it. */
-static void run_streams(const struct role *role)
-{
-    struct saboteur saboteur = {.role = role};
-    struct step steps[IN_FLIGHT];
-    _Atomic uint64_t *end = &role->board[BOARD_END];
-    pthread_t thread = 0;
-    size_t started = 0, finished = 0;
-
-    while (!*end || started < *end) {
-        if (started - finished == IN_FLIGHT) {
-            finish_step(role, finished, steps[finished % IN_FLIGHT]);
-            finished++;
-        }
-        steps[started % IN_FLIGHT] = start_step(role, started);
-        if (++started == BEFORE && role->index == 0) thread = thread_start(sabotage, &saboteur);
-        if (saboteur.is_done && !*end) *end = started + AFTER;
-    }
-    for (; finished < started; finished++) finish_step(role, finished, steps[finished % IN_FLIGHT]);
-    if (role->index == 0) thread_join(thread);
 }
 
 static void streams_outlive_a_link(struct role *role)
 {
     pair_connect(role, LINKS, "WEIR_TCP_LATENCY=eth0=5us,eth1=50us");
     CHECK(path_by_link(role->weir, role->peer, QUICK_LINK).carries_small);
-    meet(role);
-    run_streams(role);
-
-    /* Nothing is left over: the next message on each lane is a new one. */
-    for (unsigned id = 0; id < 2; id++) {
-        weir_lane_t *lane = high_or_low_lane(role, id);
-
-        send_pattern(lane, role->peer, 2, SMALL, id);
-        finish_receive(start_receive(lane, role->peer, WEIR_ANY_TAG, SMALL), role->peer, 2, SMALL, id);
-    }
+    streams_run_through(role, sabotage);
     CHECK(!path_by_link(role->weir, role->peer, victim_of(role)).is_up);
     CHECK(path_by_link(role->weir, role->peer, 1 - victim_of(role)).carries_small);
     check_peer(role->weir, role->peer, WEIR_OK, "failed: eth");

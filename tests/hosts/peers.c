@@ -20,11 +20,6 @@ weir_lane_t *pair_connect(struct role *role, int links, const char *settings)
     return lane;
 }
 
-weir_lane_t *high_or_low_lane(const struct role *role, size_t number)
-{
-    return role_lane(role, number % 2, number % 2 ? WEIR_PRIORITY_LOW : WEIR_PRIORITY_HIGH);
-}
-
 weir_t *open_alone(const struct role *role, const char *settings)
 {
     char all[256];

@@ -12,9 +12,6 @@ void pair_open(struct role *role, int links, const char *settings);
 /* The same, and then waits until each link is a path. Returns lane 0, which is high. */
 weir_lane_t *pair_connect(struct role *role, int links, const char *settings);
 
-/* Lane 0, which is high, for an even number; lane 1, which is low, for an odd one. */
-weir_lane_t *high_or_low_lane(const struct role *role, size_t number);
-
 /* A runtime that is a job of one. The settings may be NULL. */
 weir_t *open_alone(const struct role *role, const char *settings);
 

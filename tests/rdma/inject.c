@@ -266,6 +266,14 @@ int64_t bytes_registered(void)
     return GET(&registered);
 }
 
+uint32_t request_length(const struct ibv_send_wr *request)
+{
+    uint32_t length = 0;
+
+    for (int i = 0; i < request->num_sge; i++) length += request->sg_list[i].length;
+    return length;
+}
+
 void check_nothing_is_left(void)
 {
     for (enum call call = 0; call < CALLS; call++)

@@ -50,5 +50,7 @@ uint64_t calls_refused(enum call call);
 int64_t objects_alive(enum call maker);
 int64_t bytes_registered(void);
 
+uint32_t request_length(const struct ibv_send_wr *request);
+
 /* After the close: fails the test if anything is left. */
 void check_nothing_is_left(void);

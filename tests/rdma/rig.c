@@ -119,6 +119,14 @@ weir_path_t path_on_rail(const struct role *role, int rail)
     return found;
 }
 
+bool peer_status_says(const struct role *role, const char *part)
+{
+    char text[1024];
+
+    weir_peer_status(role->weir, role->peer, text, sizeof text);
+    return strstr(text, part);
+}
+
 void check_peer_status(const struct role *role, weir_status_t status, const char *part)
 {
     char text[1024];
@@ -138,11 +146,44 @@ weir_lane_t *connect_by_ib(const struct role *role, int paths)
     return lane;
 }
 
+void play_ping_pong(const struct role *role, weir_lane_t *lane, unsigned rallies)
+{
+    static _Thread_local uint64_t played;
+    char ball[160];
+
+    for (uint64_t end = played + 2 * (uint64_t)rallies; played < end; played++) {
+        size_t length = 8 + played * 7 % (sizeof ball - 8);
+
+        if (played % 2 == (uint64_t)role->index) {
+            pattern_fill(ball, length, played);
+            CHECK_OK(weir_send(lane, role->peer, 3, ball, length));
+        } else {
+            CHECK_OK(weir_recv(lane, role->peer, 3, ball, length, NULL));
+            pattern_check(ball, length, played);
+        }
+    }
+}
+
+void play_through_rings(const struct role *role, unsigned writes)
+{
+    weir_lane_t *lane = high_or_low_lane(role, 0);
+    uint64_t goal = ib_counter(role, "ring_writes") + writes;
+    bool is_done = false, peer_is_done = false;
+
+    for (int64_t start = now(); !is_done || !peer_is_done;) {
+        CHECK_THAT(now() - start < PATIENCE, "messages do not go by ring");
+        play_ping_pong(role, lane, 8);
+        is_done = ib_counter(role, "ring_writes") >= goal;
+        CHECK_OK(weir_send(lane, role->peer, 4, &is_done, sizeof is_done));
+        CHECK_OK(weir_recv(lane, role->peer, 4, &peer_is_done, sizeof peer_is_done, NULL));
+    }
+}
+
 void exchange_a_little(const struct role *role, uint64_t seed)
 {
     static const size_t lengths[] = {0, SMALL, 1000, 8000, 40000, LARGE};
 
     for (unsigned id = 0; id < 2; id++)
         for (size_t i = 0; i < COUNT_OF(lengths); i++)
-            exchange(role_lane(role, id, id ? WEIR_PRIORITY_LOW : WEIR_PRIORITY_HIGH), role->peer, seed, lengths[i]);
+            exchange(high_or_low_lane(role, id), role->peer, seed, lengths[i]);
 }

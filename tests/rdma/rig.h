@@ -9,6 +9,10 @@ enum { RAILS = 2 };
 /* Local peers take ib only where sm is left out. The suite's own setting is ONLY_IB. */
 #define ONLY_IB "WEIR_CHANNELS=ib"
 #define IB_OR_TCP "WEIR_CHANNELS=ib,tcp"
+#define OWN_QUEUES "WEIR_IB_RECEIVE_QUEUES=P,256,16:P,8448,8:P,65536,4"
+
+/* Waiting threads never sleep, so that rings open and stay open however slow the host is. */
+#define POLLING "WEIR_WAIT_SPIN=60s WEIR_IB_EAGER_THRESHOLD=4"
 
 /* Skips the test anywhere but in the virtual machine. */
 void need_rails(void);
@@ -33,10 +37,17 @@ int paths_by(const struct role *role, const char *channel); /* That are up. */
 uint64_t bytes_by(const struct role *role, const char *channel);
 bool small_messages_take(const struct role *role, const char *channel);
 weir_path_t path_on_rail(const struct role *role, int rail); /* Zeros if there is none; one that is up comes first. */
+bool peer_status_says(const struct role *role, const char *part);
 void check_peer_status(const struct role *role, weir_status_t status, const char *part);
 
 /* Roles 0 and 1 call it: returns lane 0, which is high, once it runs over ib and there are so many paths by ib. */
 weir_lane_t *connect_by_ib(const struct role *role, int paths);
+
+/* Roles 0 and 1 call it: short messages of many lengths go to and fro, one at a time, from the threads' stacks. */
+void play_ping_pong(const struct role *role, weir_lane_t *lane, unsigned rallies);
+
+/* The same, until both have written so many more into the other's ring. */
+void play_through_rings(const struct role *role, unsigned writes);
 
 /* Roles 0 and 1 call it: small, middling and large messages go both ways on a high and a low lane. */
 void exchange_a_little(const struct role *role, uint64_t seed);

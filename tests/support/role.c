@@ -25,15 +25,18 @@ static void keep_log_line(void *context, weir_log_level_t level, const char *lin
     atomic_store_explicit(&stage->log[index].level, level, memory_order_release);
 }
 
+unsigned role_count_warnings(const struct role *role, const char *part)
+{
+    unsigned count = 0;
+
+    for (const struct log_line *line = role->stage->log; line < role->stage->log + LOG_LINES; line++)
+        count += atomic_load_explicit(&line->level, memory_order_acquire) == WEIR_LOG_WARN && strstr(line->text, part);
+    return count;
+}
+
 bool role_saw_warning(const struct role *role, const char *part)
 {
-    for (size_t i = 0; i < LOG_LINES; i++) {
-        const struct log_line *line = &role->stage->log[i];
-
-        if (atomic_load_explicit(&line->level, memory_order_acquire) == WEIR_LOG_WARN && strstr(line->text, part))
-            return true;
-    }
-    return false;
+    return role_count_warnings(role, part) > 0;
 }
 
 weir_status_t role_open_another(const struct role *role, const char *settings, weir_t **weir)
@@ -102,6 +105,11 @@ weir_lane_t *role_lane(const struct role *role, unsigned id, weir_priority_t pri
 
     CHECK_OK(weir_lane_open(role->weir, id, priority, &lane));
     return lane;
+}
+
+weir_lane_t *high_or_low_lane(const struct role *role, size_t number)
+{
+    return role_lane(role, number % 2, number % 2 ? WEIR_PRIORITY_LOW : WEIR_PRIORITY_HIGH);
 }
 
 void pass_marker(const struct role *role, weir_lane_t *lane)

@@ -34,7 +34,11 @@ weir_status_t role_close(struct role *role, int64_t timeout);
 int role_rank_of(const struct role *role, int index);
 weir_lane_t *role_lane(const struct role *role, unsigned id, weir_priority_t priority);
 
-/* Whether the runtime of any role has logged a warning that contains `part`. */
+/* Lane 0, which is high, for an even number; lane 1, which is low, for an odd one. */
+weir_lane_t *high_or_low_lane(const struct role *role, size_t number);
+
+/* Of the warnings that the runtimes of all roles have logged, those that contain `part`. */
+unsigned role_count_warnings(const struct role *role, const char *part);
 bool role_saw_warning(const struct role *role, const char *part);
 
 /* SENDER and RECEIVER both call it. When the receiver returns, all that was sent earlier on the lane has arrived. */

@@ -16,7 +16,7 @@ struct seat {
 };
 
 struct log_line {
-    atomic_int level; /* 0 until written. release: the text; see role_saw_warning */
+    atomic_int level; /* 0 until written. release: the text; see role_count_warnings */
     char text[LOG_LINE_SIZE];
 };
 

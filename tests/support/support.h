@@ -10,6 +10,7 @@
 #include "support/role.h"
 #include "support/series.h"
 #include "support/settings.h"
+#include "support/streams.h"
 #include "support/suite.h"
 #include "support/waiter.h"
 #include "support/window.h"
