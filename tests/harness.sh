@@ -47,7 +47,7 @@ await() {
 run_test() {
     PATH=$(dirname "$(realpath "$1")"):$PATH
     unset "${!WEIR_@}"
-    export LC_ALL=C
+    export LC_ALL=C WEIR_IB_EXCLUDE='*' # So that a host with an RDMA device tests the same.
     scratch=$(mktemp -d)
     trap 'rm -rf "$scratch"' EXIT
     cd "$scratch"

@@ -42,6 +42,14 @@ static void export_rank(const struct stage *stage, int rank)
     settings_export(settings);
 }
 
+/* On a host that has a device, ib would otherwise take over from the channel that a test is about. */
+static void keep_ib_out_unless_named(void)
+{
+    const char *channels = getenv("WEIR_CHANNELS");
+
+    if (!channels || !strstr(channels, "ib")) settings_export("WEIR_IB_EXCLUDE=*");
+}
+
 struct casting {
     struct stage *stage;
     int index;
@@ -82,6 +90,7 @@ static pid_t start_process(struct stage *stage, int index)
     restore_crash_actions();
     if (scenario->layout == LAYOUT_PROCESSES) export_rank(stage, index);
     settings_export(scenario->settings);
+    keep_ib_out_unless_named();
     if (scenario->layout == LAYOUT_PROCESSES)
         role_play(stage, index);
     else
