@@ -18,9 +18,29 @@ function(add_ib_conformance target configuration pattern)
     COUNTS sends ${ARGN})
 endfunction()
 
+function(add_ib_stress name workload)
+  add_rdma_test(stress.ib_${name} COMMAND $<TARGET_FILE:stress> ${workload} --timeout=600 --messages=150 --size-bits=18
+    --threads=2 ${ARGN} SETTINGS WEIR_CHANNELS=ib COUNTS sends)
+endfunction()
+
 set(most "!(ratio.*)")
 add_ib_conformance(ib default ${most} COUNTS reads SAMPLE release)
 add_ib_conformance(ib oob_own_queues_rings ${most} ${oob} ${own_queues} ${rings} ${one_rail})
 add_ib_conformance(ib rdmacm_shared_queues_no_rings ${most} ${rdmacm} ${shared_queues} ${no_rings})
 add_ib_conformance(ib least_credits ${most} ${least_own_queues} ${one_rail})
+add_ib_conformance(ib lane_pairs ${most} ${lane_pairs})
+add_ib_conformance(ib no_progress_threads ${most} SETTINGS WEIR_PROGRESS_THREADS=0)
+add_ib_conformance(ib smallest_pools ${most} SETTINGS ${WEIR_SMALLEST_POOLS})
 add_ib_conformance(ib-in-one-process default ${most} COUNTS reads)
+
+add_ib_stress(oob_own_queues_rings bursts --cancels ${oob} ${own_queues} ${rings} ${one_rail})
+add_ib_stress(rdmacm_shared_queues_no_rings bursts --cancels ${rdmacm} ${shared_queues} ${no_rings} COUNTS reads)
+add_ib_stress(least_credits bursts --cancels --shared-lanes ${least_own_queues})
+add_ib_stress(smallest_buffers bursts --size-bits=11 ${one_rail}
+  SETTINGS WEIR_IB_RECEIVE_QUEUES=P,64,1 COUNTS own_receives credit_waits credit_messages)
+add_ib_stress(lane_pairs bursts --cancels --threads=8 --processes=2 --messages=60 ${lane_pairs})
+add_ib_stress(in_one_process bursts --cancels --shared-lanes --in-one-process --processes=2 ${rings})
+add_ib_stress(without_progress_threads bursts --cancels SETTINGS WEIR_PROGRESS_THREADS=0 WEIR_SLICE_SIZE=16k)
+add_ib_stress(pool_of_sleepers pool SETTINGS WEIR_WAIT_SPIN=0 WEIR_PROGRESS_SPIN=0 COUNTS wakeups)
+add_ib_stress(sixteen_ranks_on_least_shared_queues pool --processes=16 --threads=1 --messages=100 --size-bits=14
+  ${least_shared_queues} ${one_rail})
