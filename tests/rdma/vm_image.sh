@@ -43,7 +43,7 @@ gather_modules() {
         ! modinfo -b unpacked -k "$version" "$module" &>/dev/null || wanted=("$module" "${wanted[@]}")
     done
     modprobe -d unpacked -S "$version" -C /dev/null -a --show-depends "${wanted[@]}" >order
-    awk '$1 == "insmod" && !seen[$2]++ {print $2}' order | while read -r module; do
+    grep -oP '^insmod .*/\Kunpacked/\S+' order | awk '!seen[$0]++' | while read -r module; do
         case $module in
         *.xz) busybox xzcat "$module" ;;
         *.zst) zstd -dc "$module" ;;
