@@ -7,7 +7,8 @@
 
 LOCK_ROLE(IB_STOCK_LOCK);
 
-enum { IB_SEND_SHELVES = 20 };
+/* Buffers for sending begin at a slot's size, and double from shelf to shelf. */
+enum { IB_SLOT_SIZE = 256, IB_RING_SLOTS = 64, IB_SEND_SHELVES = 13 };
 
 /* A shared receive queue, kept full. It is the context of its ibv_srq. */
 struct ib_stock {
@@ -37,6 +38,7 @@ struct ib_device {
     struct ib_tuning tuning; /* Queues are marked shared only if the device can share them. */
     unsigned frame_queues;   /* How many of them, from the first, serve frames. The last serves bulk. */
     bool is_broken;          /* By a fatal event. It gets no new link. */
+    bool is_inline_probed;   /* `tuning` then has what the device takes. */
     struct watch events;
 
     /* From its first link on. */
@@ -51,22 +53,26 @@ struct ib_device {
 
 /* ---- device.c ---- */
 
-/* False, with error_set, if there is no list of devices. One that cannot be opened is left out. */
+/* One that cannot be opened is left out. False, with error_set, if that leaves none. */
 bool ib_devices_open(struct ib *ib);
 void ib_devices_close(struct ib *ib);
 /* NULL if none of that name is open. */
 struct ib_device *ib_device_named(const struct ib *ib, const char *name);
-/* Before each link. False with error_set. */
-bool ib_device_prepare(struct ib_device *device);
+/* Before each link. */
+weir_status_t ib_device_prepare(struct ib_device *device);
+/* NULL with error_set. */
+struct ib_completions *ib_completions_reserve(struct ib_device *device, enum pipe_role role, unsigned share);
+/* Says "cannot `deed`", with errno. */
+COLD weir_status_t ib_refused(const struct ib_device *device, const char *deed);
 /* About how much memory the first link on such a device locks. */
 size_t ib_locked_memory_needed(const struct ib_tuning *tuning, size_t frame_size);
 
 /* ---- stock.c ---- */
 
-/* For one more sender. False with error_set. */
-bool ib_stock_attach(struct ib_stock *stock, const struct ib_queue *queue, uint32_t promised);
-/* Any thread: one of its buffers has been filled. */
-void ib_stock_replace(struct ib_stock *stock);
+/* For one more sender. */
+weir_status_t ib_stock_attach(struct ib_stock *stock, const struct ib_queue *queue, uint32_t promised);
+/* Any thread: one of its buffers has been filled. False if it is left with none. */
+bool ib_stock_replace(struct ib_stock *stock);
 /* Any thread: that buffer has been read. */
 void ib_stock_return(struct ib_buffer *buffer);
 /* At IBV_EVENT_SRQ_LIMIT_REACHED. */

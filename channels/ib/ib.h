@@ -8,6 +8,7 @@
 #include "channels/bypass.h"
 #include "channels/ib/counters.h"
 #include "channels/ib/survey.h"
+#include "runtime/locks/lock_free.h"
 
 LOCK_ROLE(IB_POLL_LOCK);
 
@@ -18,19 +19,20 @@ struct ib {
     const struct ib_config *config;
 
     /* From ib_start on. */
-    bool is_started;
+    atomic_bool is_started;
     struct alarms alarms;
     struct link devices; /* Added to under the poll lock. */
-    struct link links;
+    struct link links; /* Changed under the poll lock. */
     struct ib_contacts *contacts; /* contact.c's. */
 
     struct watch summons; /* An eventfd: any thread calls the event thread with it. */
     struct alarm review;  /* Set while some pipe needs tending. */
-    atomic_bool is_heeded, has_reports, needs_review;
+    struct pending_queue listed; /* Those pipes. */
+    atomic_bool is_heeded, is_summoned, has_reports, needs_review;
 
     CACHE_ALIGNED struct mutex lock;
     struct link newsworthy GUARDED_BY(IB_POLL_LOCK); /* Pipes. */
-    struct link ringed GUARDED_BY(IB_POLL_LOCK);     /* Pipes that have a ring here. */
+    struct link rings GUARDED_BY(IB_POLL_LOCK);
     uint64_t ring_count GUARDED_BY(IB_POLL_LOCK);
 
     struct ib_counters counters;

@@ -25,19 +25,22 @@ struct ib_link_plan {
     void (*on_end)(struct ib_link *link, const char *reason);
 };
 
-enum ib_link_state { IB_LINK_CONNECTING, IB_LINK_READY, IB_LINK_RETIRED };
+enum ib_link_state { IB_LINK_CONNECTING, IB_LINK_UP, IB_LINK_RETIRED };
 
 struct ib_link {
     struct path path;
     struct link link;
     struct ib_link_plan plan; /* Its `near` and `far` are valid during ib_link_create only. */
     uint8_t port;             /* At this end. */
-    enum ib_link_state state;
+    enum ib_transport transport;
+    uint32_t message_max;
+    enum ib_link_state state; /* Changed under the poll lock. */
     struct alarm burial;
 
     _Atomic(const char *) fault; /* NULL while it works. */
     atomic_bool is_hung_up;
     atomic_uint greetings; /* Heard, one on each queue pair. */
+    uint64_t fetches; /* The bulk pipe's lock guards it. */
     _Atomic uint64_t fetched;
 
     unsigned queue_pair_count; /* The same at both ends; each is joined to the one with its index. */

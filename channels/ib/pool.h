@@ -19,7 +19,7 @@ struct ib_buffer {
     struct ib_stock *stock; /* The shared queue that it was posted to, or NULL. */
     struct ib_buffer *next;
     uint32_t start, end; /* Of the bytes that have arrived and are still unread. */
-    uint16_t sequence;
+    uint32_t sequence;
 };
 
 /* The buffers of one size. */
@@ -29,6 +29,8 @@ struct ib_shelf {
     uint32_t size;
     bool is_exposed; /* A peer may write to them, so each is registered alone. */
     size_t bytes GUARDED_BY(IB_POOL_LOCK);
+    int refusal GUARDED_BY(IB_POOL_LOCK); /* An errno. */
+    int64_t rests_until GUARDED_BY(IB_POOL_LOCK);
 };
 
 struct ib_pool {
@@ -44,6 +46,11 @@ void ib_pool_destroy(struct ib_pool *pool);
 
 /* Any thread. NULL, with errno, if no more memory can be registered. `expected` says how many are about to be taken. */
 struct ib_buffer *ib_buffer_take(struct ib_shelf *shelf, size_t expected);
+
+static inline struct ibv_sge ib_buffer_piece(const struct ib_buffer *buffer)
+{
+    return (struct ibv_sge){(uintptr_t)buffer->bytes, buffer->shelf->size, buffer->key};
+}
 
 static inline void ib_buffer_give_back(struct ib_buffer *buffer)
 {
