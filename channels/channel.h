@@ -160,6 +160,7 @@ struct card {
 struct channel {
     const struct channel_ops *ops;
     atomic_bool is_dormant; /* Its inlets are empty, and it needs no polling: the event thread will tell. */
+    bool polls_cheaply;     /* Its `poll` makes no system call. */
     unsigned slice_shift;   /* Its slices are WEIR_SLICE_SIZE doubled so often. */
     struct card card;
     unsigned inlet_count;
@@ -188,8 +189,8 @@ struct channel_ops {
     /* Optional; each scheduler turn. Takes back all the buffers that peers have returned. */
     void (*reclaim)(struct channel *channel);
 
-    /* Only where it takes a system call to learn what has come. A thread that will sleep counts itself first, and until
-     * it wakes; the progress thread only during its last look. */
+    /* Only where what has come does not show in the inlets by itself. A thread that will sleep counts itself first, and
+     * until it wakes; the progress thread only during its last look. */
     void (*poll)(struct channel *channel);
     void (*count_sleepers)(struct channel *channel, int change);
 

@@ -1,4 +1,4 @@
-/* Telling a program how a peer is reached, and why. */
+/* Telling a program how a peer is reached, why, and what the channels have done. */
 #include "runtime/trunk/network.h"
 
 #include <stdio.h>
@@ -19,7 +19,14 @@ static void peer_describe(const struct weir *weir, const struct peer *peer, char
     char path[ERROR_TEXT_SIZE] = "no contact has been made yet", cause[80] = "";
     if (peer_state(peer) == PEER_UP) rail->channel->ops->describe(rail->channel, peer->number, path, sizeof path);
     if (rail->kind > CHANNEL_SM) snprintf(cause, sizeof cause, ", because %s", peer_remoteness(weir, peer->number));
-    snprintf(text, capacity, "peer %d uses %s%s: %s", peer->number, settings_channel_name(rail->kind), cause, path);
+    enum channel_kind kind = peer->trunk ? trunk_channel(peer->trunk) : rail->kind;
+    const struct channel_report *ib = &weir->channel_reports[CHANNEL_IB];
+    bool lacks_ib = rail->kind == CHANNEL_TCP && !peer_is_client(weir, peer->number);
+    snprintf(text, capacity, "peer %d uses %s%s: %s%s%s", peer->number, settings_channel_name(kind), cause, path,
+             lacks_ib ? "; not ib: " : "",
+             !lacks_ib            ? ""
+             : ib->info.available ? "it is not available there"
+                                  : ib->detail);
 }
 
 weir_status_t weir_peer_status(weir_t *weir, int number, char *text, size_t capacity)
@@ -63,4 +70,12 @@ weir_status_t weir_peer_path(weir_t *weir, int number, size_t index, weir_path_t
     }
     mutex_unlock_as(&weir->peers.lock, PEERS_LOCK);
     return is_found ? WEIR_OK : error_set(WEIR_ERR_INVALID, "peer %d has no path %zu", number, index);
+}
+
+weir_status_t weir_counter_at(const weir_t *weir, size_t index, weir_counter_t *counter)
+{
+    if (!weir || !counter) return error_set(WEIR_ERR_INVALID, "weir_counter_at was given NULL");
+    const struct bypass *bypass = weir->bypass_network ? weir->bypass_network->bypass : NULL;
+    if (bypass && bypass->ops->counter(bypass, index, counter)) return WEIR_OK;
+    return error_set(WEIR_ERR_INVALID, "there is no counter %zu", index);
 }

@@ -51,7 +51,8 @@ static weir_status_t rail_open(struct weir *weir, enum channel_kind kind)
     else
         snprintf(report->detail, sizeof report->detail, "WEIR_CHANNELS leaves it out");
     struct channel *channel = NULL;
-    weir_status_t status = report->info.available ? ops->open(&weir->host, &channel) : WEIR_OK;
+    bool wires_up_bypass = kind == CHANNEL_TCP && weir->bypass_network;
+    weir_status_t status = report->info.available || wires_up_bypass ? ops->open(&weir->host, &channel) : WEIR_OK;
     return status == WEIR_OK && channel ? rail_add(weir, kind, channel) : status;
 }
 

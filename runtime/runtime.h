@@ -48,7 +48,7 @@ struct weir {
     struct heavy_barrier process_barrier;
     _Atomic uint32_t is_closing; /* A futex word. */
     _Atomic int64_t close_deadline;
-    struct network *network; /* NULL if WEIR_CHANNELS allows none. */
+    struct network *network, *bypass_network; /* The carrier's and the bypass's; NULL if not open. */
 
     CACHE_ALIGNED struct lane_directory lanes;
     CACHE_ALIGNED struct enlisted_lanes enlisted;

@@ -20,7 +20,7 @@ static struct carrier *service_carrier(const struct service_call *call)
 static weir_status_t service_check(const struct weir *weir, bool has_arguments, const char *name)
 {
     if (!weir || !has_arguments) return error_set(WEIR_ERR_INVALID, "%s was given NULL", name), WEIR_ERR_INVALID;
-    if (weir->network) return WEIR_OK;
+    if (weir->channel_reports[CHANNEL_TCP].info.available) return WEIR_OK;
     return error_set(WEIR_ERR_UNREACHABLE, "%s needs the tcp channel, but %s", name,
                      weir->channel_reports[CHANNEL_TCP].detail);
 }

@@ -1,4 +1,5 @@
-/* The event thread's part in the data path: it listens while other threads sleep, and tends pipes that have gone quiet. */
+/* The event thread's part in the data path: it listens while other threads sleep, and tends pipes that have gone quiet.
+ */
 #include "channels/ib/poll.h"
 
 #include <errno.h>
@@ -59,7 +60,8 @@ static void ib_attend(struct ib *ib)
     if (atomic_exchange(&ib->has_reports, false))
         list_for_each(link, &ib->links) ib_link_take_report(container_of(link, struct ib_link, link));
     ib->host->drain(ib->host);
-    if (ib->needs_review && !ib->review.link.next) alarm_set(&ib->alarms, &ib->review, clock_now() + IB_REVIEW_INTERVAL);
+    if (ib->needs_review && !ib->review.link.next)
+        alarm_set(&ib->alarms, &ib->review, clock_now() + IB_REVIEW_INTERVAL);
 }
 
 void ib_on_summons(struct watch *watch)

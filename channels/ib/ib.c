@@ -24,10 +24,11 @@ static weir_status_t ib_check_lock_limit(const struct channel_host *runtime)
     size_t needed = ib_locked_memory_needed(&tuning, runtime->frame_size);
     struct rlimit limit;
     if (getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur >= needed || ib_may_lock(needed)) return WEIR_OK;
-    return error_set(WEIR_ERR_SYSTEM,
-                     "the ib channel needs to lock at least %zu KiB of memory, and `ulimit -l` allows %zu KiB; raise it, "
-                     "best to unlimited",
-                     needed / 1024, (size_t)limit.rlim_cur / 1024);
+    return error_set(
+        WEIR_ERR_SYSTEM,
+        "the ib channel needs to lock at least %zu KiB of memory, and `ulimit -l` allows %zu KiB; raise it, "
+        "best to unlimited",
+        needed / 1024, (size_t)limit.rlim_cur / 1024);
 }
 
 static weir_status_t ib_open(struct bypass_host *host, struct bypass **bypass) UNSHARED

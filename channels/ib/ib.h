@@ -21,12 +21,12 @@ struct ib {
     /* From ib_start on. */
     atomic_bool is_started;
     struct alarms alarms;
-    struct link devices; /* Added to under the poll lock. */
-    struct link links; /* Changed under the poll lock. */
+    struct link devices;          /* Added to under the poll lock. */
+    struct link links;            /* Changed under the poll lock. */
     struct ib_contacts *contacts; /* contact.c's. */
 
-    struct watch summons; /* An eventfd: any thread calls the event thread with it. */
-    struct alarm review;  /* Set while some pipe needs tending. */
+    struct watch summons;        /* An eventfd: any thread calls the event thread with it. */
+    struct alarm review;         /* Set while some pipe needs tending. */
     struct pending_queue listed; /* Those pipes. */
     atomic_bool is_heeded, is_summoned, has_reports, needs_review;
 

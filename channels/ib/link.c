@@ -22,7 +22,8 @@ static bool ib_is_sending(const struct path *path)
     return is_sending;
 }
 
-static const struct path_ops ib_path_ops = {.send = ib_pipe_send, .receive = ib_pipe_receive, .is_sending = ib_is_sending};
+static const struct path_ops ib_path_ops = {
+    .send = ib_pipe_send, .receive = ib_pipe_receive, .is_sending = ib_is_sending};
 
 static struct path ib_path_of(const struct ib_link_plan *plan, uint32_t message_max)
 {
@@ -182,12 +183,14 @@ void ib_link_destroy(struct ib_link *link)
     for (struct ib_pipe *pipe = link->pipes; pipe < link->pipes + link->path.pipe_count; pipe++)
         if (pipe->news) list_remove(&pipe->news_link);
     ib_unlock(ib);
-    for (const struct ib_queue_pair *pair = link->queue_pairs; pair < link->queue_pairs + link->queue_pair_count; pair++)
+    for (const struct ib_queue_pair *pair = link->queue_pairs; pair < link->queue_pairs + link->queue_pair_count;
+         pair++)
         if (pair->verbs) verbs.modify_qp(pair->verbs, &(struct ibv_qp_attr){.qp_state = IBV_QPS_ERR}, IBV_QP_STATE);
     alarm_set(&ib->alarms, &link->burial, clock_now() + IB_BURIAL_DELAY);
 }
 
-/* Some providers drop a destroyed queue pair's completions and others keep them, so they are reaped before and after. */
+/* Some providers drop a destroyed queue pair's completions and others keep them, so they are reaped before and after.
+ */
 void ib_link_bury(struct ib_link *link)
 {
     struct ib *ib = ib_of_link(link);

@@ -40,7 +40,7 @@ struct ib_link {
     _Atomic(const char *) fault; /* NULL while it works. */
     atomic_bool is_hung_up;
     atomic_uint greetings; /* Heard, one on each queue pair. */
-    uint64_t fetches; /* The bulk pipe's lock guards it. */
+    uint64_t fetches;      /* The bulk pipe's lock guards it. */
     _Atomic uint64_t fetched;
 
     unsigned queue_pair_count; /* The same at both ends; each is joined to the one with its index. */

@@ -1,4 +1,5 @@
-/* Registers the user's memory for one transfer, and reads it. Nothing is cached, so no registration outlives a mapping. */
+/* Registers the user's memory for one transfer, and reads it. Nothing is cached, so no registration outlives a mapping.
+ */
 #include "channels/ib/pipe.h"
 
 struct pin *ib_pin(struct path *path, void *memory, size_t size, struct pin_address *lent)
@@ -6,7 +7,8 @@ struct pin *ib_pin(struct path *path, void *memory, size_t size, struct pin_addr
     const struct ib_link *link = ib_link_of(path);
     /* On iWARP, the answer to a read arrives as a write. */
     int sink = IBV_ACCESS_LOCAL_WRITE | (link->transport == IB_IWARP ? IBV_ACCESS_REMOTE_WRITE : 0);
-    struct ibv_mr *region = verbs.reg_mr(link->plan.device->pool.domain, memory, size, lent ? IBV_ACCESS_REMOTE_READ : sink);
+    struct ibv_mr *region =
+        verbs.reg_mr(link->plan.device->pool.domain, memory, size, lent ? IBV_ACCESS_REMOTE_READ : sink);
     struct ib_tally *tally = link->pipes[PIPE_BULK].tally;
     ib_count(region ? &tally->registrations : &tally->registrations_refused, 1);
     if (region && lent) *lent = (struct pin_address){(uintptr_t)memory, region->rkey};

@@ -51,9 +51,9 @@ struct ib_queue_pair {
     struct ib_pipe *pipe;
     unsigned way;
     struct ib_completions *completions;
-    uint32_t promised;       /* The receives that the peer may use. */
-    struct ib_stock *stock;  /* That has them, or else: */
-    struct ib_buffer **own;  /* Ends with NULL. */
+    uint32_t promised;      /* The receives that the peer may use. */
+    struct ib_stock *stock; /* That has them, or else: */
+    struct ib_buffer **own; /* Ends with NULL. */
     uint32_t inline_size;
 
     /* The pipe's lock guards the rest. A request is retired by its own completion, or by a later one's. */

@@ -110,7 +110,8 @@ ssize_t ib_pipe_send(struct pipe *pipe, const struct iovec *parts, size_t count)
     struct ib_pipe *own = ib_pipe_of(pipe);
     struct ib_cursor cursor = ib_cursor_over(parts, count);
     ib_pipe_lock(own);
-    while (cursor.left && ib_link_works(own->link) && (ib_send_by_ring(own, &cursor) || ib_send_by_queue(own, &cursor))) {
+    while (cursor.left && ib_link_works(own->link) &&
+           (ib_send_by_ring(own, &cursor) || ib_send_by_queue(own, &cursor))) {
     }
     own->is_blocked = cursor.left;
     ib_pipe_unlock(own);

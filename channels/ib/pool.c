@@ -41,7 +41,8 @@ static struct ibv_mr *ib_pool_register(const struct ib_pool *pool, size_t size, 
 {
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) return NULL;
-    struct ibv_mr *region = madvise(memory, size, MADV_DONTFORK) ? NULL : verbs.reg_mr(pool->domain, memory, size, access);
+    struct ibv_mr *region =
+        madvise(memory, size, MADV_DONTFORK) ? NULL : verbs.reg_mr(pool->domain, memory, size, access);
     ib_count(region ? &pool->tally->registrations : &pool->tally->registrations_refused, 1);
     if (region)
         ib_count(&pool->tally->pool_bytes, size);

@@ -38,7 +38,8 @@ static bool ib_stock_aim(struct ib_stock *stock, uint32_t target)
 {
     mutex_lock_as(&stock->lock, IB_STOCK_LOCK);
     if (target > stock->target) stock->target = target;
-    bool has_buffers = ib_stock_fill(stock), can_grow = stock->posted == stock->target && stock->target < ib_stock_ceiling(stock);
+    bool has_buffers = ib_stock_fill(stock),
+         can_grow = stock->posted == stock->target && stock->target < ib_stock_ceiling(stock);
     struct ibv_srq_attr mark = {.srq_limit = (stock->target + 1) / 2};
     mutex_unlock_as(&stock->lock, IB_STOCK_LOCK);
     if (can_grow) verbs.modify_srq(stock->queue, &mark, IBV_SRQ_LIMIT);

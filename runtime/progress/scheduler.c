@@ -115,7 +115,9 @@ static bool lane_has_rings(const struct weir_lane *lane)
 /* A lane that has rings, which cost a load to poll, makes the system call less often. */
 static NOINLINE void lane_poll_rail(struct weir_lane *lane, struct rail *rail)
 {
-    if (!lane_has_rings(lane) || pulse_beat(&lane->turns) % TURNS_BETWEEN_SYSTEM_CALLS == 0) rail->poll(rail->channel);
+    if (rail->channel->polls_cheaply || !lane_has_rings(lane) ||
+        pulse_beat(&lane->turns) % TURNS_BETWEEN_SYSTEM_CALLS == 0)
+        rail->poll(rail->channel);
 }
 
 bool scheduler_makes_system_calls(const struct weir_lane *lane)

@@ -25,13 +25,21 @@ static void network_set_ticking(struct network *network, bool is_ticking) REQUIR
         timerfd_settime(network->ticker.fd, 0, &(struct itimerspec){period, period}, NULL);
 }
 
+static void network_heed(struct network *network, bool is_heeded) REQUIRES(NETWORK_LOCK)
+{
+    if (network->bypass)
+        network->bypass->ops->heed(network->bypass, is_heeded);
+    else
+        event_heed(&network->weir->event, &network->news, is_heeded);
+}
+
 /* Without memory to watch it again, it stays muted, and each tick looks instead. */
 static void network_unmute(struct network *network) REQUIRES(NETWORK_LOCK)
 {
     struct event_thread *event = &network->weir->event;
     if (!network->is_muted) return;
     if (network->muted_ticks < TICKS_TO_UNWATCH)
-        event_heed(event, &network->news, true);
+        network_heed(network, true);
     else if (event_watch(event, &network->news) != WEIR_OK)
         return;
     network->muted_ticks = 0;
@@ -45,7 +53,7 @@ static COLD void network_mute(struct network *network)
         if (network->sleepers) /* After the flag; network_count_sleepers does these the other way round. */
             network->is_muted = false;
         else
-            event_heed(&network->weir->event, &network->news, false);
+            network_heed(network, false);
     }
     mutex_unlock_as(&network->lock, NETWORK_LOCK);
     network_announce(network, 0); /* The progress thread must not sleep on: whoever polls now may stop. */
@@ -76,12 +84,15 @@ static uint64_t duct_hear(struct network *network, struct duct *duct, unsigned n
 {
     struct strand *strand = duct->strand;
     if (duct != network->recent) network->stake = 0;
-    if (duct->role == PIPE_HIGH) network->recent = duct;
+    struct network *owner = strand->trunk->network;
+    if (owner != network)
+        network_stir(owner);
+    else if (duct->role == PIPE_HIGH && network->carrier)
+        network->recent = duct;
     if (news & PIPE_ENDING) duct->is_ending = true;
     if (duct->role != PIPE_BULK) {
-        struct flow *flow = &strand->trunk->flows[duct->role];
-        if (news & PIPE_READABLE) intake_notice(&network->intakes[duct->role], duct);
-        if (news & (PIPE_WRITABLE | PIPE_ENDING) && flow->is_stalled) flow_push(flow);
+        if (news & PIPE_READABLE) intake_notice(&owner->intakes[duct->role], duct);
+        if (news & (PIPE_WRITABLE | PIPE_ENDING)) duct_push_flows(duct, 0);
         return 0;
     }
     if (news & PIPE_WRITABLE) strand->can_write = true;
@@ -96,7 +107,8 @@ static uint64_t duct_hear(struct network *network, struct duct *duct, unsigned n
 static void network_gather_news(struct network *network)
 {
     struct pipe_event events[NEWS_MAX];
-    size_t count = network->carrier->ops->poll(network->carrier, events, NEWS_MAX);
+    size_t count = network->bypass ? network->bypass->ops->poll(network->bypass, events, NEWS_MAX)
+                                   : network->carrier->ops->poll(network->carrier, events, NEWS_MAX);
     if (!count) return;
     network_stir(network);
     uint64_t lanes = 0;
@@ -134,12 +146,19 @@ static bool network_has_frames(const struct network *network)
     return high->is_ready(high) || low->is_ready(low);
 }
 
+static void network_pass_frames(struct network *network)
+{
+    if (network_has_frames(network)) scheduler_empty_sources(network->weir, network_rail(network));
+}
+
 void network_drain(struct network *network)
 {
     lock_word_take(&network->gate);
     network_gather_news(network);
     lock_word_release(&network->gate);
-    if (network_has_frames(network)) scheduler_empty_sources(network->weir, network_rail(network));
+    network_pass_frames(network);
+    /* The carrier brings frames for the bypass's trunks too. */
+    if (network->carrier && network->weir->bypass_network) network_pass_frames(network->weir->bypass_network);
 }
 
 static void network_on_news(struct watch *watch)
@@ -155,7 +174,8 @@ static void network_review_attention(struct network *network)
     if (!atomic_exchange(&network->has_traffic, false) && !network_has_frames(network))
         network->channel.is_dormant = true;
     if (!atomic_exchange(&network->was_polled, false) || network->channel.is_dormant) network_unmute(network);
-    if (network->is_muted && network->muted_ticks < TICKS_TO_UNWATCH && ++network->muted_ticks == TICKS_TO_UNWATCH)
+    if (network->carrier && network->is_muted && network->muted_ticks < TICKS_TO_UNWATCH &&
+        ++network->muted_ticks == TICKS_TO_UNWATCH)
         event_unwatch(&network->weir->event, &network->news);
     full_barrier(); /* Whoever lists a trunk after this finds it dormant; see trunk_needs_upkeep. */
     if (network->channel.is_dormant && !network->is_muted && pending_is_empty(&network->listed))
@@ -195,7 +215,8 @@ bool network_prepare(struct network *network)
         int fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
         if (!network_watch(network, &network->ticker, fd)) return close(fd), false;
     }
-    return (network->news.fd >= 0 || network_watch(network, &network->news, network->carrier->ready_fd)) &&
+    return (network->bypass || network->news.fd >= 0 ||
+            network_watch(network, &network->news, network->carrier->ready_fd)) &&
            intake_prepare(&network->intakes[WEIR_PRIORITY_HIGH]) &&
            intake_prepare(&network->intakes[WEIR_PRIORITY_LOW]);
 }

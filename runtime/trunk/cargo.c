@@ -2,12 +2,8 @@
 #include "runtime/trunk/cargo.h"
 
 #include "runtime/trunk/flow.h"
+#include "runtime/trunk/loans.h"
 #include "runtime/trunk/network.h"
-
-static struct flow *trunk_signals(struct trunk *trunk)
-{
-    return &trunk->flows[WEIR_PRIORITY_HIGH];
-}
 
 void trunk_lock(struct trunk *trunk)
 {
@@ -95,7 +91,8 @@ static void cargo_take(struct cargo *cargo) REQUIRES(TRUNK_LOCK)
 {
     struct flow *flow = trunk_signals(cargo->trunk);
     cargo_begin_epoch(cargo, cargo->epoch + 1, cargo->gapless);
-    uint64_t take[] = {cargo->entry.number, cargo->length, cargo->gapless, cargo->epoch};
+    uint64_t take[] = {cargo->entry.number, cargo->length, cargo->gapless,
+                       cargo->epoch | (cargo->is_copied ? TAKE_BY_COPY : 0)};
     flow_lock(flow);
     flow_signal(flow, SIGNAL_TAKE, take, count_of(take));
     cargo->trunk->takes_end = flow->appended;
@@ -112,6 +109,12 @@ bool cargo_accept(struct channel *channel, struct passage *passage, struct ticke
     cargo_take(cargo);
     trunk_unlock(trunk);
     return true;
+}
+
+void cargo_take_again(struct cargo *cargo)
+{
+    cargo_take(cargo);
+    flow_push(trunk_signals(cargo->trunk));
 }
 
 void cargoes_take_again(struct trunk *trunk)
@@ -160,6 +163,7 @@ static void cargo_hear_take(struct cargo *cargo, const char *frame) REQUIRES(TRU
         cargo_end(cargo, PASSAGE_REVOKED);
     } else {
         cargo->length = take.length;
+        if (take.epoch & TAKE_BY_COPY) cargo->is_copied = true;
         cargo_begin_epoch(cargo, (uint32_t)take.epoch, take.from);
     }
 }
@@ -176,9 +180,14 @@ void cargo_hear(struct trunk *trunk, const char *frame)
     enum signal signal = (uint8_t)*frame;
     uint64_t id = signal_word(frame, 0);
     trunk_lock(trunk);
-    struct cargo *cargo = signal == SIGNAL_CLOSED ? NULL : cargo_find(trunk, signal != SIGNAL_RECALL, id);
+    bool names_cargo = signal >= SIGNAL_TAKE && signal <= SIGNAL_RECALL;
+    struct cargo *cargo = names_cargo ? cargo_find(trunk, signal != SIGNAL_RECALL, id) : NULL;
     if (signal == SIGNAL_CLOSED)
         trunk_hear_closed(trunk, id);
+    else if (signal == SIGNAL_LEND)
+        loans_hear_lend(trunk, frame);
+    else if (signal == SIGNAL_REPAY)
+        loans_hear_repay(trunk, frame);
     else if (!cargo && signal == SIGNAL_TAKE)
         flow_tell(trunk_signals(trunk), SIGNAL_RECALL, id);
     else if (cargo && signal == SIGNAL_TAKE)
@@ -203,7 +212,7 @@ static enum passage_state cargo_move(struct cargo *cargo, size_t budget, size_t 
     if (!cargo->passage->is_sender) {
         if (trunk_signals(trunk)->departed < trunk->takes_end && !trunk_signals(trunk)->is_stalled)
             flow_push(trunk_signals(trunk));
-        *moved = slices_receive(trunk, cargo, budget);
+        *moved += slices_receive(trunk, cargo, budget);
         return cargo->state;
     }
     if (!cargo_is_moving(cargo)) return PASSAGE_OPEN;
@@ -222,7 +231,9 @@ enum passage_state cargo_advance(struct channel *channel, struct passage *passag
         passage->is_in_doubt = true;
         cargo_end(cargo, PASSAGE_REVOKED);
     }
+    if (cargo->loans) *moved = loans_advance(cargo, budget);
     enum passage_state state = cargo->state == PASSAGE_OPEN ? cargo_move(cargo, budget, moved) : cargo->state;
+    if (cargo->state != PASSAGE_OPEN && cargo->loans) state = PASSAGE_POLLED;
     trunk_unlock(trunk);
     return state;
 }

@@ -16,6 +16,9 @@ struct cargo {
     enum passage_state state;
     size_t length; /* That the receiver wants. */
     uint32_t epoch;
+    bool is_copied; /* One end could not pin its buffer. */
+    unsigned loans;
+    int64_t grace_ends; /* For those, once it has ended; 0 until then. */
 
     /* In this epoch. An empty message counts as one byte, so that it too ends with a slice. */
     uint64_t reach;     /* The end of the farthest slice that was begun here, or has landed here. */
@@ -40,6 +43,7 @@ void cargo_finish(struct channel *channel, struct passage *passage);
 void cargo_hear(struct trunk *trunk, const char *frame);
 /* A path has closed, with whatever was in it. */
 void cargoes_take_again(struct trunk *trunk) REQUIRES(TRUNK_LOCK);
+void cargo_take_again(struct cargo *cargo) REQUIRES(TRUNK_LOCK);
 
 struct cargo *cargo_find(const struct trunk *trunk, bool is_sender, uint64_t id) REQUIRES(TRUNK_LOCK);
 /* Every byte has landed. */
@@ -61,6 +65,9 @@ static inline uint64_t cargo_seam(const struct cargo *cargo, uint64_t offset)
 
 /* ---- slices.c ---- */
 
+bool strand_takes_slices(const struct strand *strand) REQUIRES(TRUNK_LOCK);
+/* These bytes of this epoch are in the receiver's buffer. */
+void slice_land(struct cargo *cargo, uint64_t offset, uint64_t size) REQUIRES(TRUNK_LOCK);
 /* Each returns the bytes to charge for. `cargo` may be NULL for the second: it then reads only what nobody wants. */
 size_t slices_send(struct cargo *cargo, size_t budget) REQUIRES(TRUNK_LOCK);
 size_t slices_receive(struct trunk *trunk, struct cargo *cargo, size_t budget) REQUIRES(TRUNK_LOCK);

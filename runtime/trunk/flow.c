@@ -76,26 +76,44 @@ static void flow_wake_lanes(struct flow *flow) REQUIRES(FLOW_LOCK)
     flow->waiting_lanes = 0;
 }
 
+static void flow_announce_position(struct flow *flow) REQUIRES(FLOW_LOCK)
+{
+    signal_write(flow->resume, SIGNAL_RESUME, &flow->written, 1);
+    frame_header_write(flow->resume, SIGNAL_RESUME, (uint16_t)flow_index(flow), sizeof flow->written);
+    flow->resume_left = SIGNAL_SIZE;
+}
+
 /* It begins again at the oldest frame that may not have arrived. The peer skips what it has. */
 static void flow_resume_on(struct flow *flow, struct duct *duct) REQUIRES(FLOW_LOCK)
 {
     flow->duct = duct;
     flow->better_duct = NULL;
     flow->written = flow->acked;
-    signal_write(flow->resume, SIGNAL_RESUME, &flow->written, 1);
-    flow->resume_left = SIGNAL_SIZE;
+    flow_announce_position(flow);
     flow->is_stalled = false;
 }
 
-/* False if the pipe did not take it all. */
+static bool flow_take_turn(struct flow *flow, struct duct *duct) REQUIRES(FLOW_LOCK)
+{
+    if (duct->holder == flow) return true;
+    if (!duct_take(duct, flow)) return false;
+    flow->turn_ends = flow->appended;
+    if (duct->last_holder != flow) flow_announce_position(flow);
+    duct->last_holder = flow;
+    return true;
+}
+
+/* False if the pipe did not take all that it was given. */
 static bool flow_write_once(struct flow *flow) REQUIRES(FLOW_LOCK)
 {
     struct duct *duct = flow->duct;
     if (!duct || !strand_works(duct->strand)) return false;
-    struct iovec parts[] = {{flow->resume + SIGNAL_SIZE - flow->resume_left, flow->resume_left},
-                            {flow->bytes + (flow->written - flow->base), flow->appended - flow->written}};
-    size_t skipped = !flow->resume_left;
     flow->is_stalled = true; /* Before the call, or news of room might find it unset. */
+    if (unlikely(duct->is_shared) && !flow_take_turn(flow, duct)) return false;
+    uint64_t end = duct->is_shared ? flow->turn_ends : flow->appended;
+    struct iovec parts[] = {{flow->resume + SIGNAL_SIZE - flow->resume_left, flow->resume_left},
+                            {flow->bytes + (flow->written - flow->base), end - flow->written}};
+    size_t skipped = !flow->resume_left;
     ssize_t result = duct->strand->facts.ops->send(duct->pipe, parts + skipped, count_of(parts) - skipped);
     if (result < 0 && errno != EAGAIN) strand_fail(duct->strand, errno);
     if (result <= 0) return false;
@@ -103,10 +121,12 @@ static bool flow_write_once(struct flow *flow) REQUIRES(FLOW_LOCK)
     size_t of_resume = smaller((size_t)result, flow->resume_left);
     flow->resume_left -= of_resume;
     flow->written += (size_t)result - of_resume;
-    duct_count(duct, (size_t)result);
+    if (flow_index(flow) < PRIORITIES * flow->trunk->lane_groups) duct_count(duct, (size_t)result);
     if (flow->written > flow->departed) atomic_store_explicit(&flow->departed, flow->written, memory_order_relaxed);
     flow_wake_lanes(flow);
-    return flow->written == flow->appended;
+    if (flow->written != end) return false;
+    if (unlikely(duct->is_shared)) duct_leave(duct);
+    return true;
 }
 
 void flow_write(struct flow *flow)
@@ -132,6 +152,19 @@ void flow_tell(struct flow *flow, enum signal signal, uint64_t word)
     flow_lock(flow);
     flow_signal(flow, signal, &word, 1);
     flow_write(flow);
+    flow_unlock(flow);
+}
+
+void flow_tell_note(struct flow *flow, const void *note, size_t size)
+{
+    flow_lock(flow);
+    char *frame = flow_room(flow, FRAME_HEADER + size);
+    if (frame) {
+        frame_header_write(frame, SIGNAL_NOTE, 0, size);
+        memcpy(frame + FRAME_HEADER, note, size);
+        flow_append(flow, SIGNAL_NOTE, size);
+        flow_write(flow);
+    }
     flow_unlock(flow);
 }
 

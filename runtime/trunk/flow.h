@@ -15,6 +15,7 @@ void flow_write(struct flow *flow) REQUIRES(FLOW_LOCK);
 void flow_push(struct flow *flow);
 /* Sends a signal of one word now. */
 void flow_tell(struct flow *flow, enum signal signal, uint64_t word);
+void flow_tell_note(struct flow *flow, const void *note, size_t size);
 
 /* Acknowledges what has arrived, if that is much or it is `due`. */
 void flow_answer(struct flow *flow, bool is_due) REQUIRES(FLOW_LOCK);

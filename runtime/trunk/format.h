@@ -14,19 +14,25 @@ struct __attribute__((packed)) frame_header {
     uint16_t lane, size;
 };
 
-/* The trunk's own labels; the runtime's are lower. Each has a body of one word, but TAKE has struct take. */
+/* The trunk's own labels; the runtime's are lower. Each has a body of one word, unless it says otherwise. */
 enum signal {
-    SIGNAL_RESUME = 0xf0, /* The next frame in this pipe is at this position of the flow. It has no position itself. */
+    SIGNAL_RESUME = 0xf0, /* The next frame in this pipe is at this position of the flow whose index stands for the
+                             lane. It has no position itself. */
     SIGNAL_ACK,           /* Everything before this position of the opposite flow has arrived. */
     SIGNAL_GOODBYE,       /* The runtime is closing: acknowledge at once. */
     SIGNAL_DISMISS,       /* The sender has given up on the receiver: 1 if it was evicted. */
+    SIGNAL_NOTE,          /* For the bypass; of any size. */
     SIGNAL_CLOSED,        /* The path with this id is closed, and what was in its bulk pipe is lost. */
 
     /* These name a cargo; see cargo.h. */
-    SIGNAL_TAKE,
+    SIGNAL_TAKE, /* struct take */
     SIGNAL_GOT,
     SIGNAL_STOP,
     SIGNAL_RECALL,
+
+    /* See loans.h. */
+    SIGNAL_LEND,  /* struct lend */
+    SIGNAL_REPAY, /* Its first two words. */
 
     SIGNAL_END,
     SIGNAL_SPENT = 0xff, /* Never sent: marks a frame in our own buffer that needs nothing more. */
@@ -34,6 +40,13 @@ enum signal {
 
 struct take {
     uint64_t id, length, from, epoch;
+};
+
+/* Added to the epoch: the receiver takes no loans. */
+#define TAKE_BY_COPY (UINT64_C(1) << 32)
+
+struct lend {
+    uint64_t path, place, id, epoch, offset, size, address, key;
 };
 
 enum { FRAME_HEADER = sizeof(struct frame_header), SIGNAL_SIZE = FRAME_HEADER + sizeof(uint64_t) };
@@ -52,9 +65,14 @@ static inline void frame_header_write(char *bytes, uint8_t label, uint16_t lane,
 
 static inline bool frame_header_is_sound(struct frame_header header)
 {
-    if (header.label < SIGNAL_RESUME) return header.label && header.size <= FRAME_SIZE_MAX;
-    return header.label < SIGNAL_END &&
-           header.size == (header.label == SIGNAL_TAKE ? sizeof(struct take) : sizeof(uint64_t));
+    if (header.label < SIGNAL_RESUME || header.label == SIGNAL_NOTE)
+        return header.label && header.size <= FRAME_SIZE_MAX;
+    switch (header.label) {
+    case SIGNAL_TAKE: return header.size == sizeof(struct take);
+    case SIGNAL_LEND: return header.size == sizeof(struct lend);
+    case SIGNAL_REPAY: return header.size == 2 * sizeof(uint64_t);
+    default: return header.label < SIGNAL_END && header.size == sizeof(uint64_t);
+    }
 }
 
 static inline uint64_t signal_word(const char *frame, size_t index)

@@ -63,15 +63,24 @@ static const char *flow_count(struct flow *flow, struct duct *duct, char *frame,
     return NULL;
 }
 
-/* Returns where the whole and sound frames end. */
-static char *flow_count_all(struct flow *flow, struct duct *duct, char *frame, const char *end, const char **fault)
+/* Returns where the whole and sound frames end, or where another flow's begin. */
+static char *flow_count_all(struct duct *duct, char *frame, const char *end, const char **fault)
 {
+    struct flow *flow = duct->flow;
     flow_lock(flow);
     while (end - frame >= FRAME_HEADER) {
         struct frame_header header = frame_header_read(frame);
         size_t size = FRAME_HEADER + (size_t)header.size;
         *fault = frame_header_is_sound(header) ? NULL : "it sent a frame that makes no sense";
-        if (*fault || size > (size_t)(end - frame) || (*fault = flow_count(flow, duct, frame, size))) break;
+        if (*fault || size > (size_t)(end - frame)) break;
+        if (unlikely(header.label == SIGNAL_RESUME) && header.lane != flow_index(flow)) {
+            if (header.lane < flow->trunk->flow_count && header.lane % PRIORITIES == duct->role)
+                duct->flow = &flow->trunk->flows[header.lane];
+            else
+                *fault = "it resumed a flow that does not belong there";
+            break;
+        }
+        if ((*fault = flow_count(flow, duct, frame, size))) break;
         frame += size;
     }
     flow_answer(flow, false);
@@ -102,7 +111,11 @@ static bool intake_read(struct intake *intake, struct duct *duct) REQUIRES(INTAK
     const char *end = (char *)room.iov_base + result, *fault = NULL;
     intake->trunk = trunk;
     intake->next = intake->buffer;
-    intake->end = flow_count_all(&trunk->flows[duct->role], duct, intake->buffer, end, &fault);
+    intake->end = intake->buffer;
+    for (const struct flow *counted = NULL; counted != duct->flow;) {
+        counted = duct->flow;
+        intake->end = flow_count_all(duct, intake->end, end, &fault);
+    }
     if (!fault && !duct_keep_rest(duct, intake->end, (size_t)(end - intake->end)))
         fault = "there was no memory to hold its message";
     if (!fault) return (size_t)result == room.iov_len || duct->is_ending;
@@ -147,6 +160,7 @@ static bool intake_peek(struct inlet *inlet, struct frame *frame)
             *frame = (struct frame){intake->next + FRAME_HEADER, header.size, header.label, route};
             return true;
         }
+        if (header.label == SIGNAL_NOTE) trunk_hear_note(intake->trunk, intake->next + FRAME_HEADER, header.size);
         if (header.label >= SIGNAL_CLOSED && header.label < SIGNAL_END) cargo_hear(intake->trunk, intake->next);
     }
 }

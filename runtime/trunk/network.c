@@ -1,10 +1,8 @@
-/* A carrier as a channel. */
+/* What every network does as a channel, and the carrier as one. */
 #include "runtime/trunk/network.h"
 
 #include "runtime/trunk/cargo.h"
 #include "runtime/trunk/flow.h"
-
-#include <stdio.h>
 
 struct rail *network_rail(const struct network *network)
 {
@@ -27,29 +25,30 @@ static void network_peer_restarted(struct carrier_host *host, int peer)
 static bool network_reaches(const struct channel *channel, int rank, const struct card *card)
 {
     const struct carrier *carrier = network_of(channel)->carrier;
-    return carrier->ops->reaches(carrier, rank, card);
+    return carrier_may_take_data(network_of(channel)->weir, rank) && carrier->ops->reaches(carrier, rank, card);
 }
 
-static void network_connect(struct channel *channel, int rank, const struct card *card)
+void network_connect(struct channel *channel, int rank, const struct card *card)
 {
     (void)card;
-    struct carrier *carrier = network_of(channel)->carrier;
+    struct carrier *carrier = network_carrier(network_of(channel));
     carrier->ops->connect(carrier, rank);
 }
 
-static void network_drop(struct channel *channel, int peer, const char *reason)
+void network_drop(struct channel *channel, int peer, const char *reason)
 {
     trunk_drop(network_of(channel), peer, reason);
 }
 
-static void network_describe(const struct channel *channel, int peer, char *text, size_t capacity)
+void network_describe(const struct channel *channel, int peer, char *text, size_t capacity)
 {
     trunk_describe(network_trunk(network_of(channel), peer), text, capacity);
 }
 
-static struct outlet *network_open_outlet(struct channel *channel, struct route route)
+struct outlet *network_open_outlet(struct channel *channel, struct route route)
 {
-    return flow_open_outlet(&network_trunk(network_of(channel), route.peer)->flows[route.priority], route.lane);
+    struct trunk *trunk = network_trunk(network_of(channel), route.peer);
+    return flow_open_outlet(&trunk->flows[route.lane % trunk->lane_groups * PRIORITIES + route.priority], route.lane);
 }
 
 static weir_status_t network_verdict(const struct network *network)
@@ -63,7 +62,7 @@ static weir_status_t network_verdict(const struct network *network)
     return WEIR_OK;
 }
 
-static weir_status_t network_close(struct channel *channel)
+weir_status_t network_close(struct channel *channel)
 {
     struct network *network = network_of(channel);
     for (node_t *node = pending_take_all(&network->listed), *next; node; node = next) {
@@ -71,24 +70,21 @@ static weir_status_t network_close(struct channel *channel)
         trunk_release(container_of(node, struct trunk, node));
     }
     if (network->carrier) network->carrier->ops->close(network->carrier);
+    if (network->bypass) network->bypass->ops->close(network->bypass);
     if (network->ticker.fd >= 0) close(network->ticker.fd);
     for (int priority = 0; priority < PRIORITIES; priority++) intake_destroy(&network->intakes[priority]);
     weir_status_t status = network_verdict(network);
-    network->weir->network = NULL;
     free(network);
     return status;
 }
 
-static weir_status_t network_open(struct channel_host *host, const struct channel_ops *ops,
-                                  const struct carrier_ops *carrier_ops, struct channel **channel)
+struct network *network_create(struct channel_host *host, const struct channel_ops *ops)
 {
     struct network *network = allocate_lines(sizeof *network);
-    if (!network) return error_set(WEIR_ERR_NO_MEMORY, "no memory for a network");
+    if (!network) return error_set(WEIR_ERR_NO_MEMORY, "no memory for a network"), NULL;
     network->channel.ops = ops;
     network->channel.slice_shift = NETWORK_SLICE_SHIFT;
     network->weir = container_of(host, struct weir, host);
-    network->carrier_host =
-        (struct carrier_host){host, network_admit, trunk_path_up, network_peer_restarted, trunk_peer_lost};
     network->upkeep.run = network_keep_up;
     network->shortchanged = network->unanswered = -1;
     list_init(&network->trunks);
@@ -97,12 +93,7 @@ static weir_status_t network_open(struct channel_host *host, const struct channe
         intake_init(&network->intakes[priority], priority, host->locks);
         network->channel.inlets[network->channel.inlet_count++] = &network->intakes[priority].inlet;
     }
-    weir_status_t status = carrier_ops->open(&network->carrier_host, &network->carrier);
-    if (status != WEIR_OK) return network_close(&network->channel), status;
-    network->channel.card = network->carrier->card;
-    network->weir->network = network;
-    *channel = &network->channel;
-    return WEIR_OK;
+    return network;
 }
 
 static bool network_probe_tcp(const struct channel_config *config, char *detail, size_t capacity)
@@ -112,33 +103,17 @@ static bool network_probe_tcp(const struct channel_config *config, char *detail,
 
 static weir_status_t network_open_tcp(struct channel_host *host, struct channel **channel)
 {
-    return network_open(host, &tcp_channel_ops, &tcp_carrier_ops, channel);
+    struct network *network = network_create(host, &tcp_channel_ops);
+    if (!network) return WEIR_ERR_NO_MEMORY;
+    network->carrier_host =
+        (struct carrier_host){host, network_admit, trunk_path_up, network_peer_restarted, trunk_peer_lost};
+    weir_status_t status = tcp_carrier_ops.open(&network->carrier_host, &network->carrier);
+    if (status != WEIR_OK) return network_close(&network->channel), status;
+    network->channel.card = network->carrier->card;
+    network->weir->network = network;
+    *channel = &network->channel;
+    return WEIR_OK;
 }
 
 const struct channel_ops tcp_channel_ops = {
-    .probe = network_probe_tcp,
-    .open = network_open_tcp,
-    .take_leave = network_take_leave,
-    .close = network_close,
-    .reaches = network_reaches,
-    .connect = network_connect,
-    .drop = network_drop,
-    .describe = network_describe,
-    .poll = network_poll,
-    .count_sleepers = network_count_sleepers,
-    .open_outlet = network_open_outlet,
-    .offer = cargo_offer,
-    .accept = cargo_accept,
-    .decline = cargo_decline,
-    .advance = cargo_advance,
-    .revoke = cargo_revoke,
-    .finish = cargo_finish,
-};
-
-static bool network_probe_ib(const struct channel_config *config, char *detail, size_t capacity)
-{
-    (void)config;
-    return snprintf(detail, capacity, "this build has no ib channel"), false;
-}
-
-const struct channel_ops ib_channel_ops = {.probe = network_probe_ib};
+    .probe = network_probe_tcp, .open = network_open_tcp, .reaches = network_reaches, NETWORK_CHANNEL_OPS};

@@ -1,5 +1,6 @@
 /* Moving a cargo's bytes: striping slices over the strands, and putting them in place at the other end. */
 #include "runtime/trunk/cargo.h"
+#include "runtime/trunk/loans.h"
 #include "runtime/trunk/network.h"
 
 #include <errno.h>
@@ -66,9 +67,15 @@ static void strand_write(struct strand *strand) REQUIRES(TRUNK_LOCK)
     slice->cargo = NULL;
 }
 
-static bool strand_is_free(const struct strand *strand) REQUIRES(TRUNK_LOCK)
+bool strand_takes_slices(const struct strand *strand)
 {
-    return strand_works(strand) && !strand->is_writing && strand->can_write;
+    const struct strand *quickest = strand->trunk->carries_small;
+    return strand_works(strand) && quickest && strand->network == quickest->network;
+}
+
+static bool strand_is_free(const struct strand *strand, const struct cargo *cargo) REQUIRES(TRUNK_LOCK)
+{
+    return loans_suit(strand, cargo) ? loans_have_room(strand) : !strand->is_writing && strand->can_write;
 }
 
 static double strand_time_for(const struct strand *strand, size_t size)
@@ -78,14 +85,16 @@ static double strand_time_for(const struct strand *strand, size_t size)
 
 /* The strand that would finish a slice soonest. While that one is full, one at least as fast may stand in, unless the
  * user has stated the proportions. NULL if the slice must wait. */
-static struct strand *strand_for_slice(const struct trunk *trunk, size_t size) REQUIRES(TRUNK_LOCK)
+static struct strand *strand_for_slice(const struct cargo *cargo, size_t size) REQUIRES(TRUNK_LOCK)
 {
+    const struct trunk *trunk = cargo->trunk;
     struct strand *due = NULL, *soonest_free = NULL;
     for (unsigned index = 0; index < trunk->strand_count; index++) {
         struct strand *strand = trunk->strands[index];
+        if (!strand_takes_slices(strand)) continue;
         double end = strand->busy_until + strand_time_for(strand, size);
-        if (strand_works(strand) && (!due || end < due->busy_until + strand_time_for(due, size))) due = strand;
-        if (strand_is_free(strand) &&
+        if (!due || end < due->busy_until + strand_time_for(due, size)) due = strand;
+        if (strand_is_free(strand, cargo) &&
             (!soonest_free || end < soonest_free->busy_until + strand_time_for(soonest_free, size)))
             soonest_free = strand;
     }
@@ -111,7 +120,12 @@ size_t slices_send(struct cargo *cargo, size_t budget)
     const struct trunk *trunk = cargo->trunk;
     for (unsigned index = 0; index < trunk->strand_count; index++) strand_write(trunk->strands[index]);
     size_t extent = smaller(cargo_extent(cargo) - cargo->reach, budget), size = smaller(extent, cargo->length);
-    struct strand *strand = extent ? strand_for_slice(trunk, size) : NULL;
+    struct strand *strand = extent ? strand_for_slice(cargo, size) : NULL;
+    if (strand && loans_suit(strand, cargo)) {
+        size_t lent = smaller(size, strand->facts.loan_max);
+        if (loans_lend(strand, cargo, lent)) return cargo->reach += lent, strand_charge(strand, lent), lent;
+        strand = strand_for_slice(cargo, size);
+    }
     if (!strand) return 0;
 
     strand->out = (struct slice_under_way){
@@ -148,12 +162,11 @@ static void slice_find_cargo(struct trunk *trunk, struct slice_under_way *slice)
         trunk_fault(trunk, "it sent a slice that lies outside its message");
 }
 
-static void slice_land(const struct slice_under_way *slice) REQUIRES(TRUNK_LOCK)
+void slice_land(struct cargo *cargo, uint64_t offset, uint64_t size)
 {
-    struct cargo *cargo = slice->cargo;
-    cargo->settled += cargo->length ? slice->size : 1;
-    cargo->reach = larger(cargo->reach, slice->offset + slice->size);
-    cargo->seams += cargo_seam(cargo, slice->offset + slice->size) - cargo_seam(cargo, slice->offset);
+    cargo->settled += cargo->length ? size : 1;
+    cargo->reach = larger(cargo->reach, offset + size);
+    cargo->seams += cargo_seam(cargo, offset + size) - cargo_seam(cargo, offset);
     if (cargo->settled >= cargo->reach && cargo->seams != cargo_seam(cargo, cargo->reach)) {
         trunk_fault(cargo->trunk, "it sent slices that overlap");
         return;
@@ -181,7 +194,7 @@ static size_t strand_read(struct strand *strand, size_t budget) REQUIRES(TRUNK_L
     if ((size_t)result == parts_size(parts, part) || duct->is_ending) strand->can_read = true;
     slice->done += (size_t)result;
     if (had_header && slice->done >= slice_total(slice)) {
-        if (slice->cargo && tail[0] == SLICE_WHOLE) slice_land(slice);
+        if (slice->cargo && tail[0] == SLICE_WHOLE) slice_land(slice->cargo, slice->offset, slice->size);
         if (tail[0] != SLICE_WHOLE && tail[0] != SLICE_VOID)
             trunk_fault(strand->trunk, "it ended a slice with a mark that makes no sense");
         *slice = (struct slice_under_way){.done = slice->done - slice_total(slice)};

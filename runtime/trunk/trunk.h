@@ -1,10 +1,13 @@
 /* A trunk: all the paths to one peer, as one connection that loses nothing while any of them lives.
  *
- * Frames travel in two flows, high and low, and large messages as cargo. The event thread alone adds and closes
+ * Frames travel in a high and a low flow for each group of lanes, and large messages as cargo. With a bypass, one more
+ * flow keeps to the carrier and takes the notes. The event thread alone adds and closes
  * strands. Locks are taken in this order: an intake, a trunk, a flow, the network's. */
 #pragma once
 
+#include "channels/bypass.h"
 #include "channels/carrier.h"
+#include "runtime/base/error.h"
 #include "runtime/base/table.h"
 #include "runtime/locks/lock_free.h"
 #include "runtime/trunk/format.h"
@@ -20,11 +23,19 @@ struct duct {
     atomic_bool is_ending, has_ended;
     _Atomic uint64_t bytes_sent;
 
+    /* See duct.c. */
+    bool is_shared;
+    atomic_bool is_awaited;
+    unsigned turns;
+    _Atomic(struct flow *) holder;
+    const struct flow *last_holder;
+
     /* For frames; its intake's lock guards these. */
     node_t node;
     atomic_bool is_queued;
     struct link link;
-    uint64_t position; /* In the flow, of the next frame that it brings. */
+    struct flow *flow; /* Of the next frame that it brings. */
+    uint64_t position; /* Of that frame in its flow. */
     char *rest;        /* The start of that frame. */
     size_t rest_size;
 };
@@ -43,11 +54,11 @@ enum { STRAND_HUNG_UP = -1, STRAND_SILENT = -2, STRAND_CLOSED_THERE = -3 };
 /* The trunk's side of a path. */
 struct strand {
     struct trunk *trunk;
-    struct path *path; /* NULL once it is closed. */
-    struct path facts; /* Outlives that. */
-    struct duct ducts[PIPE_ROLES];
-    atomic_int fault; /* 0 while it works; then an errno, or one of the above. */
-    int64_t close_at; /* The event thread's; 0 until it has seen the fault. */
+    struct network *network; /* That polls it: the carrier's, or the bypass's. */
+    struct path *path;       /* NULL once it is closed. */
+    struct path facts;       /* Outlives that. */
+    atomic_int fault;        /* 0 while it works; then an errno, or one of the above. */
+    int64_t close_at;        /* The event thread's; 0 until it has seen the fault. */
 
     /* The event thread's: reviews in a row that found it silent, while some strand was answered and while none was. */
     unsigned silent_alone, silent_with_all;
@@ -56,8 +67,13 @@ struct strand {
     atomic_bool can_read, can_write; /* Cleared before a call, and set by its result or by news. */
     bool is_writing GUARDED_BY(TRUNK_LOCK);
     struct slice_under_way in GUARDED_BY(TRUNK_LOCK), out GUARDED_BY(TRUNK_LOCK);
-    double busy_until GUARDED_BY(TRUNK_LOCK); /* In seconds, had every strand sent at its bandwidth. */
+    double busy_until GUARDED_BY(TRUNK_LOCK);   /* In seconds, had every strand sent at its bandwidth. */
+    struct loans *loans GUARDED_BY(TRUNK_LOCK); /* While it is open, if it is a bypass's. */
+
+    struct duct ducts[];
 };
+
+enum { STRANDS_MAX = 2 * PATHS_MAX };
 
 /* The frames of one priority, both ways. A position counts a flow's bytes from its beginning. */
 struct flow {
@@ -74,6 +90,7 @@ struct flow {
     uint64_t vouched GUARDED_BY(FLOW_LOCK);  /* The end of the last that the close answers for. */
     struct duct *duct GUARDED_BY(FLOW_LOCK); /* NULL while no strand works. */
     struct duct *better_duct GUARDED_BY(FLOW_LOCK);
+    uint64_t turn_ends GUARDED_BY(FLOW_LOCK); /* While it holds a shared duct. */
     char resume[SIGNAL_SIZE] GUARDED_BY(FLOW_LOCK);
     size_t resume_left GUARDED_BY(FLOW_LOCK);
     bool is_gathering GUARDED_BY(FLOW_LOCK);
@@ -90,12 +107,15 @@ struct trunk {
     int peer;
     atomic_int holders; /* Its peer until that is lost, each cargo, and the list for upkeep. */
     atomic_bool has_closed, was_dismissed, was_evicted; /* What the peer has said. */
-    struct flow flows[PRIORITIES];
+    unsigned lane_groups, flow_count;
+    struct flow *control; /* The flow that always has a way. */
+    bool carrier_takes_data;
 
     struct mutex lock;
-    struct strand *strands[PATHS_MAX]; /* The event thread changes these three under the lock. */
+    struct strand *strands[STRANDS_MAX]; /* The event thread changes these five under the lock. */
     unsigned strand_count;
-    struct strand *carries_small;
+    struct strand *carries_small, *carries_control;
+    char *bypass_trouble; /* Why the bypass has fewer paths than it might, or NULL. */
     unsigned read_hand GUARDED_BY(TRUNK_LOCK);
     bool is_lost GUARDED_BY(TRUNK_LOCK);
     struct table cargoes GUARDED_BY(TRUNK_LOCK);
@@ -111,7 +131,25 @@ struct trunk {
     struct link link;
     uint64_t acked_at_leave;
     int64_t listened_at, patience_ends;
+    struct pending_queue notes;
+    bool was_bypassed, is_stranded; /* The bypass has had a path; it has given up, and data has no other way. */
+
+    struct flow flows[];
 };
+
+#define trunk_for_each_flow(flow, trunk) \
+    for (struct flow * (flow) = (trunk)->flows; (flow) < (trunk)->flows + (trunk)->flow_count; (flow)++)
+
+/* The flow for signals about cargo, which must stay in order. */
+static inline struct flow *trunk_signals(struct trunk *trunk)
+{
+    return &trunk->flows[WEIR_PRIORITY_HIGH];
+}
+
+static inline unsigned flow_index(const struct flow *flow)
+{
+    return (unsigned)(flow - flow->trunk->flows);
+}
 
 /* ---- trunk.c ---- */
 
@@ -133,13 +171,42 @@ COLD void strand_fail(struct strand *strand, int fault);
 void duct_note_end(struct duct *duct, ssize_t result);
 
 /* For the event thread. */
-bool strand_add(struct trunk *trunk, struct path *path);
+bool strand_add(struct trunk *trunk, struct network *network, struct path *path);
 void strand_close(struct strand *strand, const char *reason);
 /* Gives up on the strands that have failed. True while there is more to review. */
 bool strands_review(struct trunk *trunk, bool awaits_peer, int64_t now);
+/* Any thread. */
+struct duct *strand_duct_for(struct strand *strand, const struct flow *flow);
+
+/* ---- silence.c ---- */
+
+/* Event thread: fails the carrier's strands whose other host has stopped answering. True while that must be watched. */
+bool strands_listen(struct trunk *trunk, bool awaits_peer, int64_t now);
+
+/* ---- duct.c ---- */
+
+/* The flow is locked, and marked as stalled. */
+bool duct_take(struct duct *duct, struct flow *flow);
+void duct_leave(struct duct *duct);
+/* Pushes the stalled flows that would write on it, from that index round. */
+void duct_push_flows(struct duct *duct, unsigned first);
+/* Event thread. */
+void ducts_give_turns(struct trunk *trunk);
+
+/* ---- report.c ---- */
 
 void trunk_describe(struct trunk *trunk, char *text, size_t capacity);
 bool trunk_report_path(struct trunk *trunk, size_t index, weir_path_t *path);
+/* Why data has no way. */
+void trunk_explain_stranding(const struct trunk *trunk, char text[ERROR_TEXT_SIZE]);
+/* That its messages take now. */
+enum channel_kind trunk_channel(struct trunk *trunk);
+
+/* ---- bypass.c ---- */
+
+void trunk_hear_note(struct trunk *trunk, const char *bytes, size_t size);
+/* Event thread. Without a bypass, it drops them. */
+void trunk_pass_notes(struct trunk *trunk, struct bypass *bypass);
 
 static inline bool strand_works(const struct strand *strand)
 {

@@ -40,7 +40,15 @@ static bool trunk_keep_up(struct trunk *trunk, int64_t now)
     if (discarded) network_announce(trunk->network, trunk->cargo_lanes);
     trunk_unlock(trunk);
     if (is_lost) return false;
-    for (int priority = 0; priority < PRIORITIES; priority++) awaits_peer |= flow_tend(&trunk->flows[priority]);
+    trunk_pass_notes(trunk, trunk->network->bypass);
+    if (trunk->is_stranded) {
+        char reason[ERROR_TEXT_SIZE];
+        trunk_explain_stranding(trunk, reason);
+        trunk_drop(trunk->network, trunk->peer, reason);
+        return false;
+    }
+    ducts_give_turns(trunk);
+    trunk_for_each_flow(flow, trunk) awaits_peer |= flow_tend(flow);
     return strands_review(trunk, awaits_peer, now) || discarded;
 }
 
@@ -66,7 +74,7 @@ static weir_status_t network_say_goodbye(void *argument)
     struct network *network = argument;
     list_for_each(link, &network->trunks) {
         struct trunk *trunk = container_of(link, struct trunk, link);
-        for (struct flow *flow = trunk->flows; flow < trunk->flows + PRIORITIES; flow++) {
+        trunk_for_each_flow(flow, trunk) {
             flow_lock(flow);
             flow_signal(flow, SIGNAL_GOODBYE, &(uint64_t){0}, 1);
             flow_answer(flow, true);
@@ -77,20 +85,26 @@ static weir_status_t network_say_goodbye(void *argument)
     return WEIR_OK;
 }
 
+static bool strand_is_sending(const struct strand *strand)
+{
+    return strand && strand->facts.ops->is_sending(strand->path);
+}
+
 /* Whether the peer has all that matters. Of the goodbye itself it is enough that its host has it, so a peer that is
  * stopped holds up the close only if it has messages to acknowledge. */
 static bool trunk_is_settled(struct trunk *trunk, uint64_t *acked)
 {
     bool has_heard_all = true, has_enough = true;
-    for (struct flow *flow = trunk->flows; flow < trunk->flows + PRIORITIES; flow++) {
+    trunk_for_each_flow(flow, trunk) {
         flow_lock(flow);
         has_heard_all &= flow->acked >= flow->awaited;
-        has_enough &= flow->written == flow->appended && (trunk->has_closed || flow->acked >= flow->vouched);
+        has_enough &=
+            (flow->written == flow->appended || !flow->duct) && (trunk->has_closed || flow->acked >= flow->vouched);
         *acked += flow->acked;
         flow_unlock(flow);
     }
-    const struct strand *strand = trunk->carries_small;
-    return has_heard_all || (has_enough && strand && !strand->facts.ops->is_sending(strand->path));
+    return has_heard_all || (has_enough && trunk->carries_control && !strand_is_sending(trunk->carries_control) &&
+                             !strand_is_sending(trunk->carries_small));
 }
 
 /* WEIR_OK once no trunk is left. */
