@@ -13,7 +13,7 @@ LOCK_ROLE(IB_PIPE_LOCK);
 #define ib_pipe_lock(pipe) mutex_lock_as(&(pipe)->lock, IB_PIPE_LOCK)
 #define ib_pipe_unlock(pipe) mutex_unlock_as(&(pipe)->lock, IB_PIPE_LOCK)
 
-enum { IB_SEND_DEPTH = 64, IB_INLINE_MAX = 1024 };
+enum { IB_SEND_DEPTH = 64 };
 enum { IB_BY_RING = IB_QUEUES_MAX, IB_WAYS };
 /* A slot has a length, a mask, the fragment, and a closing byte. */
 enum { IB_SLOT_FRAGMENT_MAX = IB_SLOT_SIZE - 3 };

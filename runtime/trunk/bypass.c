@@ -10,7 +10,7 @@ struct bypass_card {
     uint8_t bars_carrier;
 };
 
-struct note {
+struct kept_note {
     node_t node;
     size_t size;
     char bytes[];
@@ -38,7 +38,7 @@ unsigned bypass_lane_groups(const struct weir *weir, int rank)
 
 void trunk_hear_note(struct trunk *trunk, const char *bytes, size_t size)
 {
-    struct note *note = trunk->network->bypass ? malloc(sizeof *note + size) : NULL;
+    struct kept_note *note = trunk->network->bypass ? malloc(sizeof *note + size) : NULL;
     if (!note) {
         trunk_fault(trunk, "its note on ib could not be taken");
         return;
@@ -53,7 +53,7 @@ void trunk_pass_notes(struct trunk *trunk, struct bypass *bypass)
 {
     for (node_t *node = pending_take_all(&trunk->notes), *next; node; node = next) {
         next = node->next;
-        struct note *note = container_of(node, struct note, node);
+        struct kept_note *note = container_of(node, struct kept_note, node);
         if (bypass) bypass->ops->hear(bypass, trunk->peer, note->bytes, note->size);
         free(note);
     }
