@@ -60,7 +60,7 @@ struct bill {
 };
 
 enum { BY_SEND, BY_RING };
-enum { MESSAGES = 160 };
+enum { MESSAGES = 160, PEERS = 11 };
 
 static struct bill bill_for_messages(const struct role *role, weir_lane_t *lane)
 {
@@ -129,7 +129,7 @@ static void an_idle_peer_keeps_under_16_kib_registered(struct role *role)
         if (peer == 1) after_the_first = bytes_registered();
     }
     if (role->index != 0) return;
-    int64_t each = (bytes_registered() - after_the_first) / (role->count - 2);
+    int64_t each = (bytes_registered() - after_the_first) / (PEERS - 1);
     printf("Registered: %" PRId64 " bytes with one peer, and %" PRId64 " for each further one.\n", after_the_first,
            each);
     CHECK(each < (int64_t)(16 * KIB));
@@ -174,7 +174,7 @@ const struct scenario cost_scenarios[] = {
     {VARIANT(a_small_message_is_one_write_to_a_ring, a_small_message_is_one_work_request, BY_RING),
      .settings = POLLING},
     {CLOSED(a_large_message_is_not_copied)},
-    {SCENARIO(an_idle_peer_keeps_under_16_kib_registered), .roles = 12},
+    {SCENARIO(an_idle_peer_keeps_under_16_kib_registered), .roles = 1 + PEERS},
     {CLOSED(per_peer_queues_never_find_a_receiver_not_ready), .rounds = 2},
     {0},
 };

@@ -9,6 +9,10 @@ Exits with the status of the command, which runs as root for at most VM_TIMEOUT 
 (10.77.0.1), rxe1 (10.77.1.1) and no network card. It can write to the checkout and to a /tmp of its own, and can read
 the rest of the files of this host. Variables named WEIR_* and *SAN_OPTIONS go with it.'
 
+# The second line is for speed: with fixed addresses, QEMU translates a library once and not for each process.
+readonly boot_options=(console=ttyS0 quiet loglevel=1 panic=-1 tsc=reliable nowatchdog cryptomgr.notests
+    norandmaps mitigations=off init_on_alloc=0 hardened_usercopy=off lsm=capability cgroup_disable=memory)
+
 here=$(dirname "$(readlink -f "$0")")
 checkout=$(readlink -f "$here/../..")
 
@@ -22,11 +26,12 @@ guest=
 trap '[[ -z $guest ]] || kill "$guest"; rm -rf "$job"' EXIT
 
 printf %s "$checkout" >"$job/checkout"
+# hwloc's plug-ins bring dozens of libraries, which are slow to load in the guest.
 {
     for name in $(compgen -e); do
         [[ $name != WEIR_* && $name != *SAN_OPTIONS ]] || declare -p "$name"
     done
-    printf 'export PATH=%q HOME=/tmp IS_EMULATED=1 RAILS_SCRIPT=%q\n' "$PATH:/usr/sbin:/sbin" "$here/rails.sh"
+    printf 'export PATH=%q HOME=/tmp IS_EMULATED=1 HWLOC_PLUGINS_PATH=/nowhere RAILS_SCRIPT=%q\n' "$PATH:/usr/sbin:/sbin" "$here/rails.sh"
     # shellcheck disable=SC2016
     printf 'ulimit -l unlimited && ulimit -n 8192 && "$RAILS_SCRIPT" && cd %q &&' "$(pwd -P)"
     printf ' %q' "$@"
@@ -37,7 +42,7 @@ share() { echo "local,mount_tag=$1,path=${2//,/,,},security_model=none,multidevs
 
 timeout --foreground "${VM_TIMEOUT:-1800}" qemu-system-x86_64 -accel tcg,thread=multi -cpu max -smp 2 -m 4G \
     -nodefaults -nic none -display none -serial stdio -no-reboot -kernel "$image/kernel" -initrd "$image/initrd" \
-    -append 'console=ttyS0 quiet loglevel=1 panic=-1 mitigations=off init_on_alloc=0 tsc=reliable' \
+    -append "${boot_options[*]}" \
     -virtfs "$(share host /),readonly=on" -virtfs "$(share job "$job")" -virtfs "$(share checkout "$checkout")" \
     </dev/null &
 guest=$!

@@ -20,6 +20,10 @@ for folder in dev/shm tmp run; do mount -t tmpfs tmpfs "/host/$folder"; done
 share job /host/run/job rw
 share checkout "/host$(cat /host/run/job/checkout)" cache=loose
 
+# Each process would otherwise spend a good part of a second on loading every provider.
+mount -t tmpfs tmpfs /host/etc/libibverbs.d
+echo driver rxe >/host/etc/libibverbs.d/rxe.driver
+
 stty -opost
 status=0
 chroot /host /bin/bash /run/job/command </host/dev/null || status=$?

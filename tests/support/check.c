@@ -60,10 +60,12 @@ void check_pause(const char *file, int line, const char *what, int64_t start)
 
 void back_off(int64_t waited)
 {
+    const int64_t longest = (is_emulated ? 10 : 1) * MILLISECOND;
+
     if (waited < 50 * MICROSECOND)
         sched_yield();
     else
-        sleep_for(waited < 8 * MILLISECOND ? waited / 8 : MILLISECOND);
+        sleep_for(waited / 8 < longest ? waited / 8 : longest);
 }
 
 void skip_because(const char *reason)

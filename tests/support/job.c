@@ -136,7 +136,7 @@ static enum outcome watch(const struct stage *stage, const pid_t *pids, int coun
             passed++;
         }
         if (passed == count) return OUTCOME_PASSED;
-        sleep_for(2 * MILLISECOND);
+        sleep_for((is_emulated ? 20 : 2) * MILLISECOND);
     }
     report_timeout(stage);
     return OUTCOME_FAILED;
