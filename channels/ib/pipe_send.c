@@ -116,8 +116,9 @@ ssize_t ib_pipe_send(struct pipe *pipe, const struct iovec *parts, size_t count)
     own->is_blocked = cursor.left;
     ib_pipe_unlock(own);
     ib_count(&own->tally->bytes_copied, cursor.done);
-    if (unlikely(!ib_link_works(own->link))) return errno = ENETDOWN, -1;
-    return cursor.done ? (ssize_t)cursor.done : (errno = EAGAIN, -1);
+    if (cursor.done) return (ssize_t)cursor.done; /* Even if the link has failed since: the peer may have them. */
+    errno = ib_link_works(own->link) ? EAGAIN : ENETDOWN;
+    return -1;
 }
 
 /* ---- Fragments that need no credit ---- */
