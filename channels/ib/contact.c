@@ -64,7 +64,7 @@ static void ib_contact_set_deadline(struct ib_contact *contact, bool is_wanted)
 {
     struct ib *ib = contact->ib;
     int64_t time = is_wanted ? deadline_after(clock_now(), ib->runtime->config->connect_timeout) : NEVER;
-    if (ib->contacts->has_started) alarm_set(&ib->alarms, &contact->deadline, time);
+    alarm_set(&ib->alarms, &contact->deadline, time);
 }
 
 void ib_contact_count_path(struct ib_contact *contact, bool is_up)
@@ -135,7 +135,7 @@ static void ib_contacts_on_survey(struct alarm *alarm)
 void ib_contacts_review(struct ib *ib)
 {
     struct ib_contacts *contacts = ib->contacts;
-    if (contacts && contacts->has_started && !contacts->survey.link.next)
+    if (contacts && !contacts->survey.link.next)
         alarm_set(&ib->alarms, &contacts->survey, clock_now() + IB_SURVEY_DELAY);
 }
 
@@ -153,9 +153,8 @@ static bool ib_contacts_open(struct ib *ib)
         list_init(&contacts->all);
         table_init(&contacts->by_rank);
     }
-    if (contacts->has_started) return true;
-    contacts->has_started = ib_start(ib);
-    if (contacts->has_started)
+    if (ib->is_started) return true;
+    if (ib_start(ib))
         ib_contacts_on_survey(&contacts->survey);
     else
         snprintf(contacts->remarks, sizeof contacts->remarks, "%s", weir_last_error());
@@ -250,7 +249,7 @@ void ib_contacts_close(struct ib *ib)
     if (!contacts) return;
     list_for_each(link, &contacts->all) ib_contact_destroy(container_of(link, struct ib_contact, link));
     ib_rdmacm_close(contacts);
-    if (contacts->has_started) alarm_set(&ib->alarms, &contacts->survey, NEVER);
+    alarm_set(&ib->alarms, &contacts->survey, NEVER);
     table_destroy(&contacts->by_rank);
     free(contacts);
     ib->contacts = NULL;

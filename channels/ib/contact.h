@@ -10,7 +10,6 @@ struct ib_contacts {
     struct ib *ib;
     struct link all;
     struct table by_rank;
-    bool has_started; /* Until then there are no ports and no alarms. */
     struct ib_roster own;
     bool has_hope;                 /* Of a port, now or later. */
     char remarks[ERROR_TEXT_SIZE]; /* On the ports that are missing from it. */
