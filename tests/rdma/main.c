@@ -2,10 +2,13 @@
 #include "rdma/groups.h"
 
 static const struct group groups[] = {
-    {"building", building_scenarios}, {"cost", cost_scenarios},     {"devices", device_scenarios},
-    {"events", event_scenarios},      {"faults", fault_scenarios},  {"forks", fork_scenarios},
-    {"gids", gid_scenarios},          {"memory", memory_scenarios}, {"peers", peer_scenarios},
-    {"ports", port_scenarios},        {"rings", ring_scenarios},    {"routes", route_scenarios},
+    {"building", building_scenarios}, {"connecting", connecting_scenarios},
+    {"cost", cost_scenarios},         {"devices", device_scenarios},
+    {"events", event_scenarios},      {"faults", fault_scenarios},
+    {"forks", fork_scenarios},        {"gids", gid_scenarios},
+    {"memory", memory_scenarios},     {"peers", peer_scenarios},
+    {"ports", port_scenarios},        {"rings", ring_scenarios},
+    {"routes", route_scenarios},      {"setbacks", setback_scenarios},
 };
 
 int main(int argc, char **argv)
