@@ -110,7 +110,7 @@ unsigned ib_ring_poll(struct ib_ring *ring)
     unsigned news = 0;
     ib_pipe_lock(pipe);
     /* A full ring's next slot is the oldest unread one. */
-    while (pipe->ways[IB_BY_RING].unread < IB_RING_SLOTS && ib_link_works(pipe->link)) {
+    while (pipe->ways[IB_BY_RING].unread < IB_RING_SLOTS) {
         char *bytes = ib_ring_next_slot(ring);
         size_t size = ib_slot_size(bytes, ring->needs_mask);
         if (!size) break;

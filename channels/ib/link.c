@@ -144,26 +144,29 @@ static void ib_link_hand_over(struct ib_link *link)
     ib_unlock(ib_of_link(link));
 }
 
+/* Its pipes end after all that has arrived. */
+static void ib_link_end(struct ib_link *link)
+{
+    if (link->has_ended) return;
+    ib_lock(ib_of_link(link));
+    ib_reap_all(ib_of_link(link));
+    link->has_ended = true;
+    ib_link_add_news(link, PIPE_READABLE | PIPE_ENDING);
+    ib_unlock(ib_of_link(link));
+}
+
 void ib_link_take_report(struct ib_link *link)
 {
     if (link->state == IB_LINK_CONNECTING && !ib_link_works(link))
         link->plan.on_end(link, link->fault);
     else if (link->state == IB_LINK_CONNECTING && link->greetings == link->queue_pair_count)
         ib_link_hand_over(link);
-    if (link->state != IB_LINK_UP || ib_link_works(link)) return;
-    ib_lock(ib_of_link(link));
-    ib_link_add_news(link, PIPE_READABLE | PIPE_ENDING);
-    ib_unlock(ib_of_link(link));
+    if (link->state == IB_LINK_UP && !ib_link_works(link)) ib_link_end(link);
 }
 
 void ib_hang_up(struct path *path)
 {
-    struct ib_link *link = ib_link_of(path);
-    ib_lock(ib_of_link(link));
-    ib_reap_all(ib_of_link(link));
-    link->is_hung_up = true;
-    ib_link_add_news(link, PIPE_READABLE | PIPE_ENDING);
-    ib_unlock(ib_of_link(link));
+    ib_link_end(ib_link_of(path));
 }
 
 void ib_close_path(struct path *path)

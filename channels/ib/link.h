@@ -38,7 +38,7 @@ struct ib_link {
     struct alarm burial;
 
     _Atomic(const char *) fault; /* NULL while it works. */
-    atomic_bool is_hung_up;
+    atomic_bool has_ended;
     atomic_uint greetings; /* Heard, one on each queue pair. */
     uint64_t fetches;      /* The bulk pipe's lock guards it. */
     _Atomic uint64_t fetched;

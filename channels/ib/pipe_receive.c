@@ -110,7 +110,7 @@ ssize_t ib_pipe_receive(struct pipe *pipe, const struct iovec *parts, size_t cou
 {
     struct ib_pipe *own = ib_pipe_of(pipe);
     struct ib_cursor cursor = ib_cursor_over(parts, count);
-    bool is_hung_up = own->link->is_hung_up; /* First, so that all that came before it is read. */
+    bool has_ended = own->link->has_ended; /* First, so that all that came before it is read. */
     ib_pipe_lock(own);
     for (unsigned index; cursor.left && (index = ib_next_way(own)) != IB_WAYS;) {
         struct ib_way *way = &own->ways[index];
@@ -127,7 +127,7 @@ ssize_t ib_pipe_receive(struct pipe *pipe, const struct iovec *parts, size_t cou
     }
     ib_pipe_settle(own);
     ib_pipe_unlock(own);
-    if (cursor.done || is_hung_up) return (ssize_t)cursor.done;
-    errno = ib_link_works(own->link) ? EAGAIN : ENETDOWN;
+    if (cursor.done || (has_ended && ib_link_works(own->link))) return (ssize_t)cursor.done;
+    errno = has_ended ? ENETDOWN : EAGAIN;
     return -1;
 }

@@ -85,16 +85,17 @@ static uint64_t duct_hear(struct network *network, struct duct *duct, unsigned n
     struct strand *strand = duct->strand;
     if (duct != network->recent) network->stake = 0;
     struct network *owner = strand->trunk->network;
-    if (owner != network)
-        network_stir(owner);
-    else if (duct->role == PIPE_HIGH && network->carrier)
-        network->recent = duct;
+    if (duct->role == PIPE_HIGH && owner == network && network->carrier) network->recent = duct;
     if (news & PIPE_ENDING) duct->is_ending = true;
     if (duct->role != PIPE_BULK) {
         if (news & PIPE_READABLE) intake_notice(&owner->intakes[duct->role], duct);
         if (news & (PIPE_WRITABLE | PIPE_ENDING)) duct_push_flows(duct, 0);
-        return 0;
+        if (likely(owner == network) || !(news & PIPE_READABLE)) return 0;
+        /* That network's gate is not held, so it may be going dormant; and a sleeper's last look has passed it. */
+        trunk_needs_upkeep(strand->trunk);
+        return network->sleepers ? UINT64_MAX : 0;
     }
+    if (owner != network) network_stir(owner);
     if (news & PIPE_WRITABLE) strand->can_write = true;
     if (news & PIPE_READABLE) {
         strand->can_read = true;

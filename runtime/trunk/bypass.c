@@ -10,12 +10,6 @@ struct bypass_card {
     uint8_t bars_carrier;
 };
 
-struct kept_note {
-    node_t node;
-    size_t size;
-    char bytes[];
-};
-
 static struct bypass_card bypass_card_of(const struct weir *weir, int rank)
 {
     struct bypass_card card;
@@ -34,29 +28,29 @@ unsigned bypass_lane_groups(const struct weir *weir, int rank)
     return (unsigned)smaller(weir->settings.channel.ib.lane_groups, bypass_card_of(weir, rank).lane_groups);
 }
 
-/* ---- Notes ---- */
+/* ---- Signals ---- */
 
-void trunk_hear_note(struct trunk *trunk, const char *bytes, size_t size)
+void trunk_hear_for_bypass(struct trunk *trunk, const char *frame)
 {
-    struct kept_note *note = trunk->network->bypass ? malloc(sizeof *note + size) : NULL;
-    if (!note) {
-        trunk_fault(trunk, "its note on ib could not be taken");
-        return;
+    bool is_note = (uint8_t)*frame == SIGNAL_NOTE;
+    if (!trunk->network->bypass) {
+        trunk_fault(trunk, "it spoke of ib, which the two do not share");
+    } else if (!letter_post(is_note ? &trunk->notes : &trunk->loan_mail, frame)) {
+        trunk_fault(trunk, "there was no memory to hold its message");
+    } else if (is_note) {
+        trunk_needs_upkeep_now(trunk);
+    } else {
+        trunk_needs_upkeep(trunk); /* It may be about a cargo that is gone. */
+        network_announce(trunk->network, trunk->cargo_lanes);
     }
-    note->size = size;
-    memcpy(note->bytes, bytes, size);
-    pending_push(&trunk->notes, &note->node);
-    trunk_needs_upkeep_now(trunk);
 }
 
-void trunk_pass_notes(struct trunk *trunk, struct bypass *bypass)
+void trunk_pass_notes(struct trunk *trunk)
 {
-    for (node_t *node = pending_take_all(&trunk->notes), *next; node; node = next) {
-        next = node->next;
-        struct kept_note *note = container_of(node, struct kept_note, node);
-        if (bypass) bypass->ops->hear(bypass, trunk->peer, note->bytes, note->size);
-        free(note);
-    }
+    struct bypass *bypass = trunk->network->bypass;
+    for (node_t *node = pending_take_all(&trunk->notes); node; node = letter_free(node))
+        bypass->ops->hear(bypass, trunk->peer, letter_frame(node) + FRAME_HEADER,
+                          frame_header_read(letter_frame(node)).size);
 }
 
 #ifdef WEIR_HAS_IB

@@ -12,6 +12,7 @@ void trunk_lock(struct trunk *trunk)
         struct cargo *cargo = container_of(node, struct cargo, node);
         table_add(&trunk->cargoes, &cargo->entry, true, cargo->entry.number);
     }
+    if (!pending_is_empty(&trunk->loan_mail)) loans_read_mail(trunk);
 }
 
 struct cargo *cargo_find(const struct trunk *trunk, bool is_sender, uint64_t id)
@@ -180,14 +181,9 @@ void cargo_hear(struct trunk *trunk, const char *frame)
     enum signal signal = (uint8_t)*frame;
     uint64_t id = signal_word(frame, 0);
     trunk_lock(trunk);
-    bool names_cargo = signal >= SIGNAL_TAKE && signal <= SIGNAL_RECALL;
-    struct cargo *cargo = names_cargo ? cargo_find(trunk, signal != SIGNAL_RECALL, id) : NULL;
+    struct cargo *cargo = signal == SIGNAL_CLOSED ? NULL : cargo_find(trunk, signal != SIGNAL_RECALL, id);
     if (signal == SIGNAL_CLOSED)
         trunk_hear_closed(trunk, id);
-    else if (signal == SIGNAL_LEND)
-        loans_hear_lend(trunk, frame);
-    else if (signal == SIGNAL_REPAY)
-        loans_hear_repay(trunk, frame);
     else if (!cargo && signal == SIGNAL_TAKE)
         flow_tell(trunk_signals(trunk), SIGNAL_RECALL, id);
     else if (cargo && signal == SIGNAL_TAKE)

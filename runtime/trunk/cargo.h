@@ -39,7 +39,7 @@ enum passage_state cargo_advance(struct channel *channel, struct passage *passag
 void cargo_revoke(struct channel *channel, struct passage *passage);
 void cargo_finish(struct channel *channel, struct passage *passage);
 
-/* For a sound frame, from SIGNAL_CLOSED on. */
+/* For a sound frame, from SIGNAL_CLOSED to SIGNAL_RECALL. */
 void cargo_hear(struct trunk *trunk, const char *frame);
 /* A path has closed, with whatever was in it. */
 void cargoes_take_again(struct trunk *trunk) REQUIRES(TRUNK_LOCK);

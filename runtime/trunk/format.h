@@ -21,7 +21,6 @@ enum signal {
     SIGNAL_ACK,           /* Everything before this position of the opposite flow has arrived. */
     SIGNAL_GOODBYE,       /* The runtime is closing: acknowledge at once. */
     SIGNAL_DISMISS,       /* The sender has given up on the receiver: 1 if it was evicted. */
-    SIGNAL_NOTE,          /* For the bypass; of any size. */
     SIGNAL_CLOSED,        /* The path with this id is closed, and what was in its bulk pipe is lost. */
 
     /* These name a cargo; see cargo.h. */
@@ -30,7 +29,8 @@ enum signal {
     SIGNAL_STOP,
     SIGNAL_RECALL,
 
-    /* See loans.h. */
+    /* These are for a bypass; see loans.h for the last two. */
+    SIGNAL_NOTE,  /* Of any size. */
     SIGNAL_LEND,  /* struct lend */
     SIGNAL_REPAY, /* Its first two words. */
 

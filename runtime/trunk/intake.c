@@ -160,8 +160,8 @@ static bool intake_peek(struct inlet *inlet, struct frame *frame)
             *frame = (struct frame){intake->next + FRAME_HEADER, header.size, header.label, route};
             return true;
         }
-        if (header.label == SIGNAL_NOTE) trunk_hear_note(intake->trunk, intake->next + FRAME_HEADER, header.size);
-        if (header.label >= SIGNAL_CLOSED && header.label < SIGNAL_END) cargo_hear(intake->trunk, intake->next);
+        if (header.label >= SIGNAL_CLOSED && header.label < SIGNAL_END)
+            (header.label < SIGNAL_NOTE ? cargo_hear : trunk_hear_for_bypass)(intake->trunk, intake->next);
     }
 }
 

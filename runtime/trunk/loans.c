@@ -40,8 +40,8 @@ static struct strand *strand_with_loans(const struct trunk *trunk, uint64_t id) 
 void loans_void(struct strand *strand)
 {
     for (unsigned place = 0; strand->loans && place < LOANS_MAX; place++) {
-        struct loan *loans[] = {&strand->loans->lent[place], &strand->loans->borrowed[place]};
-        for (size_t side = 0; side < count_of(loans); side++) loan_let_go(strand, loans[side]);
+        loan_let_go(strand, &strand->loans->lent[place]);
+        loan_let_go(strand, &strand->loans->borrowed[place]);
     }
     free(strand->loans);
     strand->loans = NULL;
@@ -84,14 +84,13 @@ bool loans_lend(struct strand *strand, struct cargo *cargo, size_t size)
     return true;
 }
 
-void loans_hear_repay(struct trunk *trunk, const char *frame)
+static void loans_hear_repay(struct trunk *trunk, const char *frame) REQUIRES(TRUNK_LOCK)
 {
     struct strand *strand = strand_with_loans(trunk, signal_word(frame, 0));
     uint64_t place = signal_word(frame, 1);
     if (!strand || place >= LOANS_MAX) return;
     loan_let_go(strand, &strand->loans->lent[place]);
     strand->loans->lent[place].is_open = false;
-    network_announce(trunk->network, trunk->cargo_lanes);
 }
 
 static void loan_call_in(struct strand *strand, struct loan *loan) REQUIRES(TRUNK_LOCK)
@@ -110,7 +109,7 @@ static void loan_repay(struct trunk *trunk, uint64_t path, uint64_t place)
     loan_signal(trunk, SIGNAL_REPAY, (uint64_t[]){path, place}, 2);
 }
 
-void loans_hear_lend(struct trunk *trunk, const char *frame)
+static void loans_hear_lend(struct trunk *trunk, const char *frame) REQUIRES(TRUNK_LOCK)
 {
     struct lend lend = {signal_word(frame, 0), signal_word(frame, 1), signal_word(frame, 2), signal_word(frame, 3),
                         signal_word(frame, 4), signal_word(frame, 5), signal_word(frame, 6), signal_word(frame, 7)};
@@ -131,8 +130,13 @@ void loans_hear_lend(struct trunk *trunk, const char *frame)
                                                             .epoch = cargo->epoch,
                                                             .from = {lend.address, lend.key}};
         cargo->loans++;
-        network_announce(trunk->network, doorbell_bit(cargo->passage->route.lane));
     }
+}
+
+void loans_read_mail(struct trunk *trunk)
+{
+    for (node_t *node = pending_take_all(&trunk->loan_mail); node; node = letter_free(node))
+        ((uint8_t)*letter_frame(node) == SIGNAL_LEND ? loans_hear_lend : loans_hear_repay)(trunk, letter_frame(node));
 }
 
 static bool loan_is_wanted(const struct loan *loan)

@@ -1,7 +1,7 @@
 /* Loans: slices that are not copied. The sender pins one and says LEND; the receiver's device fetches it, and the
  * receiver says REPAY. A strand has a few places for them each way, so one is pinned while others move.
  *
- * A cargo is not over while it has a loan. The receiver decides how it ends, so GOT follows every fetch on every path.
+ * A cargo is not over while it has a loan. The receiver decides how it ends, so GOT follows the data on every path.
  */
 #pragma once
 
@@ -31,8 +31,7 @@ bool loans_suit(const struct strand *strand, const struct cargo *cargo);
 bool loans_have_room(const struct strand *strand) REQUIRES(TRUNK_LOCK);
 /* The next `size` bytes. False if they cannot be pinned; the rest of the cargo is then copied. */
 bool loans_lend(struct strand *strand, struct cargo *cargo, size_t size) REQUIRES(TRUNK_LOCK);
-void loans_hear_lend(struct trunk *trunk, const char *frame) REQUIRES(TRUNK_LOCK);
-void loans_hear_repay(struct trunk *trunk, const char *frame) REQUIRES(TRUNK_LOCK);
+void loans_read_mail(struct trunk *trunk) REQUIRES(TRUNK_LOCK);
 /* Begins fetches, and ends the loans that are finished or no longer wanted. Gives the bytes to charge for. */
 size_t loans_advance(struct cargo *cargo, size_t budget) REQUIRES(TRUNK_LOCK);
 /* Its path is about to close. */

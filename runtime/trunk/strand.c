@@ -163,7 +163,8 @@ static void strand_explain(const struct strand *strand, char *text, size_t capac
 static bool strand_is_due_to_close(struct strand *strand, int64_t now)
 {
     if (!strand->close_at) {
-        strand->close_at = now + (fault_is_hang_up(strand->fault) ? LAST_WORDS : 0);
+        bool pipes_end = fault_is_hang_up(strand->fault) || (strand_is_bypass(strand) && strand->fault > 0);
+        strand->close_at = now + (pipes_end ? LAST_WORDS : 0);
         trunk_lock(strand->trunk);
         trunk_choose_strand(strand->trunk);
         network_announce(strand->trunk->network, strand->trunk->cargo_lanes);

@@ -32,7 +32,8 @@ void trunk_release(struct trunk *trunk) UNSHARED
 {
     if (--trunk->holders) return;
     trunk_for_each_flow(flow, trunk) free(flow->bytes);
-    trunk_pass_notes(trunk, NULL);
+    letters_discard(&trunk->notes);
+    letters_discard(&trunk->loan_mail);
     free(trunk->bypass_trouble);
     for (unsigned index = 0; index < trunk->strand_count; index++) free(trunk->strands[index]);
     table_destroy(&trunk->cargoes);
@@ -82,7 +83,7 @@ bool trunk_has_unanswered_sends(struct trunk *trunk)
     bool has_any = false;
     trunk_for_each_flow(flow, trunk) {
         flow_lock(flow);
-        has_any |= flow->acked < smaller(flow->vouched, flow->departed);
+        has_any |= flow->acked < flow->vouched;
         flow_unlock(flow);
     }
     return has_any;

@@ -10,7 +10,7 @@
 #include "runtime/base/error.h"
 #include "runtime/base/table.h"
 #include "runtime/locks/lock_free.h"
-#include "runtime/trunk/format.h"
+#include "runtime/trunk/letter.h"
 
 LOCK_ROLE(TRUNK_LOCK);
 LOCK_ROLE(FLOW_LOCK);
@@ -122,6 +122,7 @@ struct trunk {
     struct link moving GUARDED_BY(TRUNK_LOCK); /* Cargoes that were taken and are not yet over. */
     _Atomic uint64_t cargo_lanes;              /* Their doorbell bits. */
     struct pending_queue offered;              /* Cargoes on their way into the table. */
+    struct pending_queue loan_mail;            /* Letters, read by whoever takes the lock next. */
     _Atomic uint64_t last_id;
     uint64_t takes_end GUARDED_BY(TRUNK_LOCK); /* In the high flow, of the last TAKE. */
 
@@ -204,9 +205,10 @@ enum channel_kind trunk_channel(struct trunk *trunk);
 
 /* ---- bypass.c ---- */
 
-void trunk_hear_note(struct trunk *trunk, const char *bytes, size_t size);
-/* Event thread. Without a bypass, it drops them. */
-void trunk_pass_notes(struct trunk *trunk, struct bypass *bypass);
+/* A note or a signal about a loan. It takes no lock: the trunk's may be held for as long as a slice takes to pin. */
+void trunk_hear_for_bypass(struct trunk *trunk, const char *frame);
+/* Event thread. */
+void trunk_pass_notes(struct trunk *trunk);
 
 static inline bool strand_works(const struct strand *strand)
 {

@@ -40,7 +40,7 @@ static bool trunk_keep_up(struct trunk *trunk, int64_t now)
     if (discarded) network_announce(trunk->network, trunk->cargo_lanes);
     trunk_unlock(trunk);
     if (is_lost) return false;
-    trunk_pass_notes(trunk, trunk->network->bypass);
+    trunk_pass_notes(trunk);
     if (trunk->is_stranded) {
         char reason[ERROR_TEXT_SIZE];
         trunk_explain_stranding(trunk, reason);
@@ -87,19 +87,19 @@ static weir_status_t network_say_goodbye(void *argument)
 
 static bool strand_is_sending(const struct strand *strand)
 {
-    return strand && strand->facts.ops->is_sending(strand->path);
+    return strand && (!strand_works(strand) || strand->facts.ops->is_sending(strand->path));
 }
 
 /* Whether the peer has all that matters. Of the goodbye itself it is enough that its host has it, so a peer that is
  * stopped holds up the close only if it has messages to acknowledge. */
 static bool trunk_is_settled(struct trunk *trunk, uint64_t *acked)
 {
-    bool has_heard_all = true, has_enough = true;
+    bool has_heard_all = true, has_enough = true, is_idle_without_way = !trunk->was_bypassed || trunk->has_closed;
     trunk_for_each_flow(flow, trunk) {
         flow_lock(flow);
         has_heard_all &= flow->acked >= flow->awaited;
-        has_enough &=
-            (flow->written == flow->appended || !flow->duct) && (trunk->has_closed || flow->acked >= flow->vouched);
+        has_enough &= (flow->written == flow->appended || (!flow->duct && is_idle_without_way)) &&
+                      (trunk->has_closed || flow->acked >= flow->vouched);
         *acked += flow->acked;
         flow_unlock(flow);
     }
@@ -113,7 +113,10 @@ static weir_status_t network_see_off(void *argument)
     struct network *network = argument;
     const struct weir *weir = network->weir;
     int64_t now = clock_now();
-    if (!list_is_empty(&network->trunks)) network_drain(network);
+    if (!list_is_empty(&network->trunks)) {
+        if (network->bypass) network_drain(weir->network);
+        network_drain(network);
+    }
     list_for_each(link, &network->trunks) {
         struct trunk *trunk = container_of(link, struct trunk, link);
         uint64_t acked = 0;

@@ -108,10 +108,21 @@ TEST(notes_and_signals_that_name_nothing_are_ignored)
     scene_open();
     for (unsigned label = LABEL_ACCEPT; label < LABEL_RING_GRANT; label++)
         write_frame(PIPE_HIGH, (uint8_t)label, sizeof(struct note), WORDS(UINT64_MAX, UINT64_MAX, UINT64_MAX));
-    for (unsigned signal = SIGNAL_CLOSED; signal < SIGNAL_END; signal++)
+    for (unsigned signal = SIGNAL_CLOSED; signal <= SIGNAL_RECALL; signal++)
         write_frame(PIPE_HIGH, (uint8_t)signal, signal == SIGNAL_TAKE ? sizeof(struct take) : 8, WORDS(UINT64_MAX));
     pass_message(rogue, ROGUE);
     scene_close();
+}
+
+TEST(signals_for_a_bypass_end_a_peer_that_has_none)
+{
+    static const size_t sizes[] = {40, sizeof(struct lend), 2 * sizeof(uint64_t)};
+    for (unsigned signal = SIGNAL_NOTE; signal < SIGNAL_END; signal++) {
+        scene_open();
+        write_frame(PIPE_HIGH, (uint8_t)signal, sizes[signal - SIGNAL_NOTE], WORDS(1));
+        expect_rogue_lost("it spoke of ib");
+        scene_close();
+    }
 }
 
 TEST(half_a_frame_holds_up_nobody_and_goes_with_its_peer)
@@ -135,6 +146,18 @@ TEST(resuming_past_what_was_sent_ends_the_peer)
         scene_open();
         write_signal(PIPE_LOW, SIGNAL_RESUME, positions[index]);
         expect_rogue_lost("it resumed past what it had sent");
+        scene_close();
+    }
+}
+
+TEST(resuming_a_flow_of_another_priority_or_none_ends_the_peer)
+{
+    for (unsigned flow = WEIR_PRIORITY_LOW; flow <= PRIORITIES; flow++) {
+        char frame[SIGNAL_SIZE] = {0};
+        scene_open();
+        frame_header_write(frame, SIGNAL_RESUME, flow, sizeof(uint64_t));
+        write_bytes(PIPE_HIGH, frame, sizeof frame);
+        expect_rogue_lost("it resumed a flow that does not belong there");
         scene_close();
     }
 }

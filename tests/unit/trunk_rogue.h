@@ -147,7 +147,7 @@ static inline void write_bytes(enum pipe_role role, const void *bytes, size_t si
 static inline void write_frame(enum pipe_role role, uint8_t label, size_t size, const uint64_t words[5])
 {
     static char frame[FRAME_HEADER + UINT16_MAX];
-    frame_header_write(frame, label, 0, size);
+    frame_header_write(frame, label, label == SIGNAL_RESUME ? role : 0, size);
     memcpy(frame + FRAME_HEADER, words, 5 * sizeof *words);
     write_bytes(role, frame, FRAME_HEADER + size);
 }
