@@ -6,6 +6,9 @@
 #include <sys/eventfd.h>
 
 #define IB_REVIEW_INTERVAL (50 * MILLISECOND)
+/* Senders try again while a shared queue is empty. But its buffers may all be waiting for a fragment that needs one. */
+#define IB_EMPTY_STOCK_MAX SECOND
+#define IB_FIRST_RING_CHECK MILLISECOND
 
 void ib_summon(struct ib *ib)
 {
@@ -25,13 +28,18 @@ void ib_heed(struct bypass *bypass, bool is_heeded)
     if (is_heeded && ib->is_started) ib_summon(ib);
 }
 
+void ib_ask_for_review(struct ib *ib)
+{
+    if (!atomic_exchange(&ib->needs_review, true)) ib_summon(ib);
+}
+
 void ib_pipe_needs_review(struct ib_pipe *pipe)
 {
     if (likely(pipe->is_listed)) return;
     struct ib *ib = ib_of_link(pipe->link);
     pipe->is_listed = true;
     pending_push(&ib->listed, &pipe->node);
-    if (!atomic_exchange(&ib->needs_review, true)) ib_summon(ib);
+    ib_ask_for_review(ib);
 }
 
 /* Whatever arrives from now on raises an event, or is followed by something that does. */
@@ -48,10 +56,14 @@ static void ib_listen(struct ib *ib)
     list_for_each(link, &ib->rings) {
         struct ib_ring *ring = container_of(link, struct ib_ring, link);
         ib_pipe_lock(ring->pipe);
+        if (!ring->is_recalled) ib->ring_check_delay = IB_FIRST_RING_CHECK;
         ib_ring_recall(ring);
         ib_pipe_unlock(ring->pipe);
     }
+    bool has_rings = ib->ring_count;
     ib_unlock(ib);
+    if (has_rings && !ib->ring_check.link.next && ib->ring_check_delay < IB_REVIEW_INTERVAL)
+        alarm_set(&ib->alarms, &ib->ring_check, clock_now() + ib->ring_check_delay);
 }
 
 static void ib_attend(struct ib *ib)
@@ -124,11 +136,32 @@ void ib_review_pipes(struct ib *ib)
     ib_unlock(ib);
 }
 
-/* It polls too: a writer that was stopped may have left a message in a ring, with no answer to the recall behind it. */
+static void ib_device_review_stocks(struct ib_device *device, int64_t now)
+{
+    for (unsigned role = 0; role < PIPE_ROLES; role++) {
+        for (unsigned index = 0; index < device->tuning.queues.count; index++) {
+            int64_t empty_for = ib_stock_review(&device->stocks[role][index], now);
+            if (empty_for >= 0) device->ib->needs_review = true;
+            if (empty_for >= IB_EMPTY_STOCK_MAX)
+                ib_device_fail_links(device, "no memory could be registered to receive into; see `ulimit -l`");
+        }
+    }
+}
+
+/* A writer that is busy or stopped may leave a message in a ring, with no answer to the recall behind it. */
+void ib_on_ring_check(struct alarm *alarm)
+{
+    struct ib *ib = container_of(alarm, struct ib, ring_check);
+    ib->ring_check_delay *= 2;
+    ib_attend(ib);
+}
+
+/* It polls too, and so takes over from those checks. */
 void ib_on_review(struct alarm *alarm)
 {
     struct ib *ib = container_of(alarm, struct ib, review);
     atomic_exchange(&ib->needs_review, false);
     ib_review_pipes(ib);
+    list_for_each(link, &ib->devices) ib_device_review_stocks(container_of(link, struct ib_device, link), clock_now());
     ib_attend(ib);
 }

@@ -38,13 +38,16 @@ static void ib_device_lay_out(struct ib_device *device)
     const struct channel_host *runtime = device->ib->runtime;
     device->tuning = ib_tuning_for(device->ib->config, &device->limits, runtime->frame_size);
     device->frame_queues = ib_count_frame_queues(&device->tuning.queues, runtime->frame_size);
+    /* iWARP does not try again when a queue is empty: it ends the connection. */
+    bool can_share = device->limits.max_srq > 0 && device->limits.max_srq_wr > 0 &&
+                     device->context->device->transport_type != IBV_TRANSPORT_IWARP;
     device->ring_shelf =
         (struct ib_shelf){.pool = &device->pool, .size = IB_RING_SLOTS * IB_SLOT_SIZE, .is_exposed = true};
     for (unsigned index = 0; index < IB_SEND_SHELVES; index++)
         device->send_shelves[index] = (struct ib_shelf){.pool = &device->pool, .size = (uint32_t)IB_SLOT_SIZE << index};
     for (unsigned index = 0; index < device->tuning.queues.count; index++) {
         struct ib_queue *queue = &device->tuning.queues.queues[index];
-        queue->is_shared &= device->limits.max_srq > 0 && device->limits.max_srq_wr > 0;
+        queue->is_shared &= can_share;
         device->receive_shelves[index] = (struct ib_shelf){.pool = &device->pool, .size = queue->size};
         for (unsigned role = 0; role < PIPE_ROLES; role++) {
             struct ib_stock *stock = &device->stocks[role][index];

@@ -19,6 +19,7 @@ struct ib_stock {
     uint64_t promised; /* What all its senders together may fill. */
     struct mutex lock;
     uint32_t posted GUARDED_BY(IB_STOCK_LOCK), target GUARDED_BY(IB_STOCK_LOCK);
+    int64_t empty_since GUARDED_BY(IB_STOCK_LOCK); /* When a review first found it so; or 0. */
 };
 
 /* A completion queue for pipes of one role. Overflow would be fatal, so each queue pair reserves its share. */
@@ -75,6 +76,11 @@ weir_status_t ib_stock_attach(struct ib_stock *stock, const struct ib_queue *que
 bool ib_stock_replace(struct ib_stock *stock);
 /* Any thread: that buffer has been read. */
 void ib_stock_return(struct ib_buffer *buffer);
+/* A sender has gone. If its link `has_failed`, it may have taken a half-filled buffer with it: not every provider
+ * completes that. */
+void ib_stock_detach(struct ib_stock *stock, uint32_t promised, bool has_failed);
+/* Tries to fill it. For how long it has been empty, or negative if it is not. */
+int64_t ib_stock_review(struct ib_stock *stock, int64_t now);
 /* At IBV_EVENT_SRQ_LIMIT_REACHED. */
 void ib_stock_deepen(struct ib_stock *stock);
 

@@ -4,7 +4,8 @@
  * writer's answer is a send behind its last write, and that does wake.
  *
  * A slot is zero until it is written. Where the device does not promise that bytes land in order, the writer masks them
- * with a value that none of them has. Then no byte is zero, and the slot is whole when none is. */
+ * with a value that none of them has. Then no byte is zero, and the slot is whole when none is. Some of its bytes may
+ * yet be stored a second time, so it is read through a copy, and cleared only when the next write has come. */
 #include "channels/ib/poll.h"
 
 #include <stdlib.h>
@@ -28,12 +29,6 @@ size_t ib_slot_seal(char *slot, size_t size, bool needs_mask)
     ib_mask(bytes + 2, size, mask);
     bytes[2 + size] = 1;
     return size + 3;
-}
-
-void ib_slot_clear(const struct ib_buffer *slot)
-{
-    memset(slot->bytes + 1, 0, slot->end);
-    __atomic_store_n(slot->bytes, 0, __ATOMIC_RELAXED); /* ib_ring_poll looks at it without the pipe's lock. */
 }
 
 static unsigned char ib_slot_byte(const char *slot, size_t index)
@@ -69,7 +64,7 @@ void ib_ring_consider(struct ib_pipe *pipe)
     }
     memset(ring->memory->bytes, 0, device->ring_shelf.size);
     ring->pipe = pipe;
-    ring->needs_mask = verbs.query_qp_data_in_order(pipe->queue_pairs->verbs, IBV_WR_RDMA_WRITE, 0) != 1;
+    ring->needs_mask = !pipe->link->lands_in_order;
     list_append(&ib->rings, &ring->link);
     ib->ring_count++;
     ib_count(&pipe->tally->rings_opened, 1);
@@ -98,26 +93,32 @@ void ib_ring_close(struct ib_ring *ring)
     free(ring);
 }
 
-static char *ib_ring_next_slot(const struct ib_ring *ring)
+static char *ib_ring_slot(const struct ib_ring *ring, uint32_t number)
 {
-    return ring->memory->bytes + (size_t)(ring->found % IB_RING_SLOTS) * IB_SLOT_SIZE;
+    return ring->memory->bytes + (size_t)(number % IB_RING_SLOTS) * IB_SLOT_SIZE;
+}
+
+static struct ib_buffer *ib_ring_take(struct ib_ring *ring, size_t size)
+{
+    const char *slot = ib_ring_slot(ring, ring->found);
+    char *copy = memcpy(ring->copies[ring->found % IB_RING_SLOTS], slot + 2, size);
+    ib_mask((unsigned char *)copy, size, (unsigned char)slot[1]);
+    memset(ib_ring_slot(ring, ring->found - 1), 0, IB_SLOT_SIZE);
+    struct ib_buffer *buffer = &ring->slots[ring->found++ % IB_RING_SLOTS];
+    *buffer = (struct ib_buffer){.bytes = copy, .end = (uint32_t)size};
+    return buffer;
 }
 
 unsigned ib_ring_poll(struct ib_ring *ring)
 {
     struct ib_pipe *pipe = ring->pipe;
-    if (likely(!ib_slot_byte(ib_ring_next_slot(ring), 0) && !ring->is_left)) return 0;
+    if (likely(!ib_slot_byte(ib_ring_slot(ring, ring->found), 0) && !ring->is_left)) return 0;
     unsigned news = 0;
     ib_pipe_lock(pipe);
-    /* A full ring's next slot is the oldest unread one. */
-    while (pipe->ways[IB_BY_RING].unread < IB_RING_SLOTS) {
-        char *bytes = ib_ring_next_slot(ring);
-        size_t size = ib_slot_size(bytes, ring->needs_mask);
+    while (pipe->ways[IB_BY_RING].unread < IB_RING_WINDOW) {
+        size_t size = ib_slot_size(ib_ring_slot(ring, ring->found), ring->needs_mask);
         if (!size) break;
-        ib_mask((unsigned char *)bytes + 2, size, (unsigned char)bytes[1]);
-        struct ib_buffer *slot = &ring->slots[ring->found++ % IB_RING_SLOTS];
-        *slot = (struct ib_buffer){.bytes = bytes, .start = 2, .end = 2 + (uint32_t)size};
-        news |= ib_pipe_arrive(pipe, IB_BY_RING, slot);
+        news |= ib_pipe_arrive(pipe, IB_BY_RING, ib_ring_take(ring, size));
     }
     if (ring->is_left && !pipe->ways[IB_BY_RING].unread) ib_ring_close(ring);
     ib_pipe_unlock(pipe);

@@ -43,6 +43,8 @@ static weir_status_t ib_open(struct bypass_host *host, struct bypass **bypass) U
     ib->config = &host->runtime->config->ib;
     ib->summons = (struct watch){-1, ib_on_summons};
     ib->review.on_time = ib_on_review;
+    ib->ring_check.on_time = ib_on_ring_check;
+    ib->ring_check_delay = NEVER;
     ib->is_heeded = true;
     alarms_init(&ib->alarms);
     mutex_init(&ib->lock, ib->runtime->locks, "ib poll");

@@ -28,6 +28,8 @@ struct ib {
     struct watch summons;        /* An eventfd: any thread calls the event thread with it. */
     struct alarm review;         /* Set while some pipe needs tending. */
     struct pending_queue listed; /* Those pipes. */
+    struct alarm ring_check;     /* Set at growing intervals after a recall. */
+    int64_t ring_check_delay;
     atomic_bool is_heeded, is_summoned, has_reports, needs_review;
 
     CACHE_ALIGNED struct mutex lock;

@@ -60,7 +60,7 @@ static void ib_link_lay_pipes(struct ib_link *link) UNSHARED
         pipe->queue_pair_count = pipe->role == PIPE_BULK ? 1 : link->plan.frame_queues;
         /* These credits outlast each ring, so none that is on its way is ever stale. */
         pipe->ways[IB_BY_RING] =
-            (struct ib_way){.credits = IB_RING_SLOTS, .window = IB_RING_SLOTS, .credit_batch = IB_RING_SLOTS / 2};
+            (struct ib_way){.credits = IB_RING_WINDOW, .window = IB_RING_WINDOW, .credit_batch = IB_RING_SLOTS / 2};
         mutex_init(&pipe->lock, ib->runtime->locks, "ib pipe");
         for (unsigned way = 0; way < pipe->queue_pair_count; way++, pair++) {
             pair->pipe = pipe;
@@ -138,7 +138,9 @@ static void ib_link_hand_over(struct ib_link *link)
 {
     link->plan.on_ready(link);
     if (link->state == IB_LINK_RETIRED) return;
+    bool lands_in_order = verbs.query_qp_data_in_order(link->queue_pairs->verbs, IBV_WR_RDMA_WRITE, 0) == 1;
     ib_lock(ib_of_link(link));
+    link->lands_in_order = lands_in_order;
     link->state = IB_LINK_UP;
     ib_link_add_news(link, PIPE_READABLE | PIPE_WRITABLE);
     ib_unlock(ib_of_link(link));
@@ -173,6 +175,7 @@ void ib_close_path(struct path *path)
 {
     struct ib_link *link = ib_link_of(path);
     const char *fault = link->fault;
+    link->has_failed_in_use = fault;
     if (fault) ib_count(&ib_of_link(link)->counters.common.paths_failed, 1);
     link->plan.on_end(link, fault ? fault : "the peer closed it");
 }

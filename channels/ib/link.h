@@ -35,6 +35,8 @@ struct ib_link {
     enum ib_transport transport;
     uint32_t message_max;
     enum ib_link_state state; /* Changed under the poll lock. */
+    bool lands_in_order;      /* Likewise: the device promises it of a write's bytes. */
+    bool has_failed_in_use;
     struct alarm burial;
 
     _Atomic(const char *) fault; /* NULL while it works. */

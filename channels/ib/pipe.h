@@ -14,6 +14,8 @@ LOCK_ROLE(IB_PIPE_LOCK);
 #define ib_pipe_unlock(pipe) mutex_unlock_as(&(pipe)->lock, IB_PIPE_LOCK)
 
 enum { IB_SEND_DEPTH = 64 };
+/* A slot is cleared only when the next is found, so one is always out of use. */
+enum { IB_RING_WINDOW = IB_RING_SLOTS - 1 };
 enum { IB_BY_RING = IB_QUEUES_MAX, IB_WAYS };
 /* A slot has a length, a mask, the fragment, and a closing byte. */
 enum { IB_SLOT_FRAGMENT_MAX = IB_SLOT_SIZE - 3 };
@@ -62,7 +64,7 @@ struct ib_queue_pair {
     bool owes_greeting, is_greeted;
     struct ib_request {
         struct ib_buffer *buffer;
-        bool is_signalled, is_fetch;
+        bool is_signalled;
     } requests[IB_SEND_DEPTH];
 };
 
@@ -73,7 +75,8 @@ struct ib_ring {
     struct ib_buffer *memory;
     uint32_t found, found_at_review;
     bool needs_mask, is_recalled, is_left;
-    struct ib_buffer slots[IB_RING_SLOTS];
+    struct ib_buffer slots[IB_RING_SLOTS]; /* Of these: */
+    char copies[IB_RING_SLOTS][IB_SLOT_SIZE];
 };
 
 struct ib_pipe {
@@ -126,8 +129,8 @@ static inline bool ib_has_room(const struct ib_queue_pair *pair)
 
 /* There must be room. `buffer` may be NULL; it is given back when the request is retired. A refusal fails the link. */
 void ib_post(struct ib_queue_pair *pair, struct ibv_send_wr *request, struct ib_buffer *buffer) REQUIRES(IB_PIPE_LOCK);
-/* At a completion. True if a fetch has ended. */
-bool ib_retire(struct ib_queue_pair *pair) REQUIRES(IB_PIPE_LOCK);
+/* At a completion. */
+void ib_retire(struct ib_queue_pair *pair) REQUIRES(IB_PIPE_LOCK);
 /* Sees to it that all that was posted is retired soon. True if anything is outstanding. */
 bool ib_flush(struct ib_queue_pair *pair) REQUIRES(IB_PIPE_LOCK);
 
@@ -150,7 +153,6 @@ unsigned ib_pipe_arrive(struct ib_pipe *pipe, unsigned way, struct ib_buffer *bu
 
 /* Makes a slot of the fragment that lies two bytes into it. Gives the slot's length. */
 size_t ib_slot_seal(char *slot, size_t size, bool needs_mask);
-void ib_slot_clear(const struct ib_buffer *slot);
 /* A small fragment has come by a send. */
 void ib_ring_consider(struct ib_pipe *pipe) REQUIRES(IB_POLL_LOCK) REQUIRES(IB_PIPE_LOCK);
 void ib_ring_recall(struct ib_ring *ring) REQUIRES(IB_PIPE_LOCK);

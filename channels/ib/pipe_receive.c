@@ -13,9 +13,8 @@ int ib_post_receive(const struct ib_queue_pair *pair, struct ib_buffer *buffer)
 
 static void ib_pipe_recycle(struct ib_pipe *pipe, unsigned way, struct ib_buffer *buffer)
 {
-    if (way == IB_BY_RING)
-        ib_slot_clear(buffer);
-    else if (buffer->stock)
+    if (way == IB_BY_RING) return;
+    if (buffer->stock)
         ib_stock_return(buffer);
     else if (ib_link_works(pipe->link) && ib_post_receive(&pipe->queue_pairs[way], buffer))
         ib_link_fail(pipe->link, "the device refused a receive");

@@ -10,10 +10,12 @@ void ib_pipe_add_news(struct ib_pipe *pipe, unsigned news)
     pipe->news |= news;
 }
 
-static unsigned ib_take_sent(struct ib_queue_pair *pair) REQUIRES(IB_PIPE_LOCK)
+/* On iWARP a send may complete before an earlier read, so only a read's own completion counts as one. */
+static unsigned ib_take_sent(struct ib_queue_pair *pair, bool has_fetched) REQUIRES(IB_PIPE_LOCK)
 {
     struct ib_pipe *pipe = pair->pipe;
-    bool was_full = !ib_has_room(pair), has_fetched = ib_retire(pair);
+    bool was_full = !ib_has_room(pair);
+    ib_retire(pair);
     if (has_fetched) pipe->link->fetched++;
     ib_pipe_settle(pipe);
     bool fetches_care = pipe->role == PIPE_BULK && (has_fetched || was_full);
@@ -29,8 +31,7 @@ static void ib_take_completion(struct ib_device *device, const struct ibv_wc *co
     struct ib_link *link = pair && pair->pipe->link->state != IB_LINK_RETIRED ? pair->pipe->link : NULL;
     bool is_shared = buffer && buffer->stock, has_succeeded = completion->status == IBV_WC_SUCCESS;
     if (link && !has_succeeded) ib_link_fail(link, verbs.wc_status_str(completion->status));
-    if (is_shared && !ib_stock_replace(buffer->stock) && link)
-        ib_link_fail(link, "no memory could be registered to receive into; see `ulimit -l`");
+    if (is_shared && !ib_stock_replace(buffer->stock)) ib_ask_for_review(device->ib);
     /* After an error, a success would retire the wrong request. */
     if (unlikely(!link || !has_succeeded || (!buffer && !ib_link_works(link)))) {
         if (is_shared) ib_stock_return(buffer);
@@ -44,16 +45,17 @@ static void ib_take_completion(struct ib_device *device, const struct ibv_wc *co
         ib_count(is_shared ? &pipe->tally->shared_receives : &pipe->tally->own_receives, 1);
     }
     ib_pipe_lock(pipe);
-    unsigned news = buffer ? ib_pipe_arrive(pipe, pair->way, buffer) : ib_take_sent(pair);
+    unsigned news =
+        buffer ? ib_pipe_arrive(pipe, pair->way, buffer) : ib_take_sent(pair, completion->opcode == IBV_WC_RDMA_READ);
     ib_pipe_unlock(pipe);
     ib_pipe_add_news(pipe, news);
 }
 
-static COLD void ib_device_fail_links(const struct ib_device *device) REQUIRES(IB_POLL_LOCK)
+void ib_device_fail_links(const struct ib_device *device, const char *reason)
 {
     list_for_each(entry, &device->ib->links) {
         struct ib_link *link = container_of(entry, struct ib_link, link);
-        if (link->plan.device == device) ib_link_fail(link, "a completion queue could not be polled");
+        if (link->plan.device == device) ib_link_fail(link, reason);
     }
 }
 
@@ -63,7 +65,7 @@ static bool ib_reap(struct ib_device *device, struct ibv_cq *queue, int most) RE
     struct ibv_wc completions[IB_REAP_BATCH];
     for (; most > 0; most -= IB_REAP_BATCH) {
         int count = ibv_poll_cq(queue, IB_REAP_BATCH, completions);
-        if (unlikely(count < 0)) ib_device_fail_links(device);
+        if (unlikely(count < 0)) ib_device_fail_links(device, "a completion queue could not be polled");
         for (int index = 0; index < count; index++) ib_take_completion(device, &completions[index]);
         if (count < IB_REAP_BATCH) return false;
     }

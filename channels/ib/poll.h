@@ -11,6 +11,8 @@
 size_t ib_poll(struct bypass *bypass, struct pipe_event *events, size_t capacity);
 /* Takes in all that has arrived by now, and keeps the news for the next poll. */
 void ib_reap_all(struct ib *ib) REQUIRES(IB_POLL_LOCK);
+/* Under the poll lock, or on the event thread. */
+COLD void ib_device_fail_links(const struct ib_device *device, const char *reason);
 /* Dropped unless the host has the path. */
 void ib_pipe_add_news(struct ib_pipe *pipe, unsigned news) REQUIRES(IB_POLL_LOCK);
 
@@ -20,12 +22,14 @@ void ib_heed(struct bypass *bypass, bool is_heeded);
 void ib_on_summons(struct watch *watch);
 void ib_device_on_wakeup(struct watch *watch);
 void ib_on_review(struct alarm *alarm);
+void ib_on_ring_check(struct alarm *alarm);
 /* Afterwards no pipe of a retired link is listed. */
 void ib_review_pipes(struct ib *ib);
 
 /* These are for any thread. The first has the event thread poll; the second has it look at each link's state. */
 void ib_summon(struct ib *ib);
 void ib_report(struct ib *ib);
+void ib_ask_for_review(struct ib *ib);
 void ib_pipe_needs_review(struct ib_pipe *pipe) REQUIRES(IB_PIPE_LOCK);
 
 /* ---- link.c ---- */

@@ -112,7 +112,7 @@ void ib_queue_pair_release(struct ib_queue_pair *pair)
 {
     if (pair->verbs) table_remove(&pair->pipe->link->plan.device->queue_pairs, &pair->entry);
     if (pair->completions) pair->completions->unreserved += IB_SEND_DEPTH + pair->promised;
-    if (pair->stock) pair->stock->promised -= pair->promised;
+    if (pair->stock) ib_stock_detach(pair->stock, pair->promised, pair->pipe->link->has_failed_in_use);
     while (pair->retired != pair->posted) ib_retire(pair);
     for (struct ib_buffer *buffer = pair->pipe->ways[pair->way].oldest, *next; pair->stock && buffer; buffer = next) {
         next = buffer->next;

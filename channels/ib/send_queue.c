@@ -11,8 +11,7 @@ void ib_post(struct ib_queue_pair *pair, struct ibv_send_wr *request, struct ib_
         request->send_flags |= IBV_SEND_SIGNALED;
     bool is_signalled = request->send_flags & IBV_SEND_SIGNALED;
     if (is_signalled) pair->unsignalled = pair->unsignalled_bytes = 0;
-    pair->requests[pair->posted++ % IB_SEND_DEPTH] =
-        (struct ib_request){buffer, is_signalled, request->opcode == IBV_WR_RDMA_READ};
+    pair->requests[pair->posted++ % IB_SEND_DEPTH] = (struct ib_request){buffer, is_signalled};
     pipe->was_used = true;
 
     struct ibv_send_wr *refused;
@@ -22,14 +21,13 @@ void ib_post(struct ib_queue_pair *pair, struct ibv_send_wr *request, struct ib_
     if (pair->unsignalled_bytes) ib_pipe_needs_review(pipe);
 }
 
-bool ib_retire(struct ib_queue_pair *pair)
+void ib_retire(struct ib_queue_pair *pair)
 {
     while (pair->retired != pair->posted) {
         const struct ib_request *request = &pair->requests[pair->retired++ % IB_SEND_DEPTH];
         if (request->buffer) ib_buffer_give_back(request->buffer);
-        if (request->is_signalled) return request->is_fetch;
+        if (request->is_signalled) return;
     }
-    return false;
 }
 
 /* A write of no bytes needs no key, and no buffer at the other end. */

@@ -24,6 +24,7 @@ static bool ib_stock_fill(struct ib_stock *stock) REQUIRES(IB_STOCK_LOCK)
             errno = failure;
             break;
         }
+        stock->empty_since = 0;
     }
     return stock->posted;
 }
@@ -60,6 +61,27 @@ weir_status_t ib_stock_attach(struct ib_stock *stock, const struct ib_queue *que
     if (ib_stock_aim(stock, (uint32_t)smaller(queue->count, stock->capacity))) return WEIR_OK;
     stock->promised -= promised;
     return ib_refused(device, "fill a shared receive queue");
+}
+
+void ib_stock_detach(struct ib_stock *stock, uint32_t promised, bool has_failed)
+{
+    stock->promised -= promised;
+    mutex_lock_as(&stock->lock, IB_STOCK_LOCK);
+    if (has_failed && stock->target < stock->capacity) stock->target++;
+    ib_stock_fill(stock);
+    mutex_unlock_as(&stock->lock, IB_STOCK_LOCK);
+}
+
+int64_t ib_stock_review(struct ib_stock *stock, int64_t now)
+{
+    mutex_lock_as(&stock->lock, IB_STOCK_LOCK);
+    if (ib_stock_fill(stock) || !stock->promised)
+        stock->empty_since = 0;
+    else if (!stock->empty_since)
+        stock->empty_since = now;
+    int64_t span = stock->empty_since ? now - stock->empty_since : -1;
+    mutex_unlock_as(&stock->lock, IB_STOCK_LOCK);
+    return span;
 }
 
 void ib_stock_deepen(struct ib_stock *stock)
