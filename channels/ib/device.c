@@ -101,9 +101,12 @@ static weir_status_t ib_device_open(struct ib *ib, struct ibv_device *hardware) 
     table_init(&device->queue_pairs);
 
     device->context = verbs.open_device(hardware);
-    weir_status_t status = device->context && !(errno = verbs.query_device(device->context, &device->limits))
-                               ? ib_device_watch(device, &device->events, device->context->async_fd)
-                               : error_set(WEIR_ERR_SYSTEM, "cannot open %s: %m", hardware->name);
+    if (device->context) errno = verbs.query_device(device->context, &device->limits);
+    if (!device->context || errno) {
+        error_set(WEIR_ERR_SYSTEM, "cannot open %s: %m", hardware->name);
+        return ib_device_close(device), WEIR_ERR_SYSTEM;
+    }
+    weir_status_t status = ib_device_watch(device, &device->events, device->context->async_fd);
     if (status != WEIR_OK) return ib_device_close(device), status;
     ib_device_lay_out(device);
     ib_lock(ib);

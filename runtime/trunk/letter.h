@@ -19,7 +19,7 @@ static inline bool letter_post(struct pending_queue *queue, const char *frame)
     if (!letter) return false;
     memcpy(letter->frame, frame, size);
     pending_push(queue, &letter->node);
-    return true;
+    return true; /* NOLINT(clang-analyzer-unix.Malloc): the queue has it, by way of assembly */
 }
 
 /* Frees it, and gives the next of those that were taken with it. */

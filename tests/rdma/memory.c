@@ -161,7 +161,28 @@ static void a_device_that_registers_nothing_leaves_tcp(struct role *role)
     CHECK_EQUAL(paths_by(role, "ib"), 0);
 }
 
+/* The receiver can register nothing more, so the senders copy, and together may fill more buffers than it has. */
+static void links_outlive_a_shared_queue_that_runs_empty(struct role *role)
+{
+    weir_lane_t *lane = high_or_low_lane(role, 0);
+    for (int sender = 1; sender < role->count; sender++)
+        if (role->index == 0 || role->index == sender) exchange(lane, role->index ? 0 : sender, 0, SMALL);
+    meet(role);
+    if (role->index == 0) refuse_calls(CALL_reg_mr, 0, FOR_EVER, ENOMEM);
+    meet(role);
+    if (role->index) {
+        finish_send(start_send(lane, 0, 1, 2 * MIB, 1));
+    } else {
+        struct operation *receives[MAX_ROLES];
+        for (int sender = 1; sender < role->count; sender++) receives[sender] = start_receive(lane, sender, 1, 2 * MIB);
+        for (int sender = 1; sender < role->count; sender++) finish_receive(receives[sender], sender, 1, 2 * MIB, 1);
+    }
+    meet(role);
+    CHECK_EQUAL(ib_counter(role, "paths_failed"), 0);
+}
+
 const struct scenario memory_scenarios[] = {
+    {SCENARIO(links_outlive_a_shared_queue_that_runs_empty), .roles = 7},
     {SCENARIO(an_address_that_is_mapped_again_carries_its_new_bytes)},
     {CLOSED(a_low_lock_limit_means_tcp_and_one_warning), .rounds = 2},
     {CLOSED(an_open_that_requires_ib_names_a_lock_limit_that_is_enough)},
