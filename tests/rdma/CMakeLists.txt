@@ -33,7 +33,8 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(rdma_scenarios ${sources})
 target_link_libraries(rdma_scenarios PRIVATE weir_objects weir_test_support)
-target_link_options(rdma_scenarios PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=mmap)
+target_link_options(rdma_scenarios PRIVATE
+  LINKER:--wrap=read,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=mmap)
 
 # A group that changes the rails, or reads their counters, is SERIAL.
 function(add_rdma_group group)

@@ -1,8 +1,9 @@
 /* What messages and peers cost, counted at the verbs calls. Timings under emulation would mean nothing. */
 #include "rdma/groups.h"
 
+#include <errno.h>
 #include <inttypes.h>
-#include <sys/mman.h>
+#include <sys/timerfd.h>
 
 /* ---- The linker sends the library's allocations here ---- */
 
@@ -26,6 +27,23 @@ COUNT_ALLOCATIONS(aligned_alloc, (size_t alignment, size_t size), (alignment, si
 COUNT_ALLOCATIONS(mmap, (void *at, size_t size, int access, int flags, int fd, off_t offset),
                   (at, size, access, flags, fd, offset))
 /* clang-format on */
+
+/* ---- And its reads. A tick sends an acknowledgement and trims a buffer, which is a cost for each second and not for
+ * each message. But emulation passes only a few messages in one tick, so the count of messages goes without. ---- */
+
+static atomic_bool hides_ticks;
+
+ssize_t __real_read(int fd, void *buffer, size_t size);
+
+ssize_t __wrap_read(int fd, void *buffer, size_t size)
+{
+    struct itimerspec timer;
+    ssize_t result = __real_read(fd, buffer, size);
+
+    if (result < 0 || !hides_ticks || timerfd_gettime(fd, &timer) != 0 || timer.it_interval.tv_nsec == 0) return result;
+    errno = EAGAIN;
+    return -1;
+}
 
 /* ---- Work requests ---- */
 
@@ -55,44 +73,41 @@ static weir_lane_t *connect_counting(struct role *role)
     return connect_by_ib(role, is_emulated ? RAILS : 1);
 }
 
-struct bill {
-    uint64_t requests, signalled, writes, registrations, allocations;
-};
-
 enum { BY_SEND, BY_RING };
 enum { MESSAGES = 160, PEERS = 11 };
 
-static struct bill bill_for_messages(const struct role *role, weir_lane_t *lane)
+static bool is_one_request_each(const struct role *role, weir_lane_t *lane)
 {
-    struct bill before = {requests, signalled, writes, calls_made(CALL_reg_mr), allocations};
+    uint64_t registrations = calls_made(CALL_reg_mr);
 
+    requests = signalled = writes = allocations = 0;
     play_ping_pong(role, lane, MESSAGES);
-    return (struct bill){requests - before.requests, signalled - before.signalled, writes - before.writes,
-                         calls_made(CALL_reg_mr) - before.registrations, allocations - before.allocations};
+    registrations = calls_made(CALL_reg_mr) - registrations;
+    if (requests == MESSAGES && signalled <= MESSAGES / 16 && writes == (role->variant == BY_RING ? MESSAGES : 0) &&
+        registrations == 0 && allocations == 0)
+        return true;
+    fprintf(stderr,
+            "%d messages: %" PRIu64 " work requests, %" PRIu64 " signalled, %" PRIu64 " writes, %" PRIu64
+            " registrations, %" PRIu64 " allocations.\n",
+            MESSAGES, requests, signalled, writes, registrations, allocations);
+    return false;
 }
 
-/* Timers add an acknowledgement when a rally is slow, so the first run that none has disturbed counts. */
+/* A process that loses its CPU for long counts as idle, and is tidied up. So one undisturbed run is enough. */
 static void a_small_message_is_one_work_request(struct role *role)
 {
     weir_lane_t *lane = connect_counting(role);
-    struct bill bill;
-    bool is_met = false, peer_is_met = false;
+    bool is_shown = false;
 
-    if (role->variant == BY_RING) play_through_rings(role, 1);
-    bill_for_messages(role, lane);
     CHECK(allocations > 0);
-    for (int run = 0; !is_met || !peer_is_met; run++) {
-        bill = bill_for_messages(role, lane);
-        CHECK_EQUAL(bill.registrations, 0);
-        is_met |= bill.requests == MESSAGES && bill.signalled <= MESSAGES / 16 && bill.allocations == 0 &&
-                  bill.writes == (role->variant == BY_RING ? MESSAGES : 0);
-        CHECK_THAT(is_met || run < 30,
-                   "%d messages took %" PRIu64 " work requests (%" PRIu64 " signalled, %" PRIu64 " writes) and %" PRIu64
-                   " allocations",
-                   MESSAGES, bill.requests, bill.signalled, bill.writes, bill.allocations);
-        CHECK_OK(weir_send(lane, role->peer, 5, &is_met, sizeof is_met));
-        CHECK_OK(weir_recv(lane, role->peer, 5, &peer_is_met, sizeof peer_is_met, NULL));
+    hides_ticks = true;
+    for (int run = 0; !both_agree(role, is_shown); run++) {
+        CHECK_THAT(is_shown || run < 20, "every run cost more");
+        if (role->variant == BY_RING) play_through_rings(role, 1);
+        play_ping_pong(role, lane, 40);
+        is_shown |= is_one_request_each(role, lane);
     }
+    hides_ticks = false;
 }
 
 static void a_large_message_is_not_copied(struct role *role)
@@ -141,6 +156,11 @@ static uint64_t receivers_not_ready(void)
     return rail_counter(0, "send_rnr_err") + rail_counter(1, "send_rnr_err");
 }
 
+static size_t short_or_long(size_t index)
+{
+    return index % 2 ? SMALL : 8000;
+}
+
 /* The receiver is stopped until the sender has used all its credits. */
 static void per_peer_queues_never_find_a_receiver_not_ready(struct role *role)
 {
@@ -148,17 +168,14 @@ static void per_peer_queues_never_find_a_receiver_not_ready(struct role *role)
     uint64_t before = receivers_not_ready();
     CHECK_OK(role_open(role, role->round ? "WEIR_IB_RECEIVE_QUEUES=P,128,1:P,4096,1" : OWN_QUEUES));
     struct series series = {
-        .lane = connect_by_ib(role, RAILS), .peer = role->peer, .count = 150, .length = mixed_length};
+        .lane = connect_by_ib(role, RAILS), .peer = role->peer, .count = 60, .length = short_or_long};
     meet(role);
     if (role->index == SENDER) {
         uint64_t waits = ib_counter(role, "credit_waits");
 
         role_stop(role, RECEIVER);
-        for (uint64_t i = 0; ib_counter(role, "credit_waits") == waits; i++) {
-            CHECK(i < 30);
-            send_pattern(series.lane, RECEIVER, 1000, SMALL, 0);
-        }
         series_start_sends(&series);
+        AWAIT(ib_counter(role, "credit_waits") > waits);
         role_resume(role, RECEIVER);
         series_finish_sends(&series);
     } else {

@@ -77,14 +77,14 @@ static size_t fail_to_open_under_a_low_limit(struct role *role)
     return need * KIB;
 }
 
-/* The message is longer than the limit, so it cannot be pinned at once. */
+/* The need is for one device. The message is longer than the limit, so it cannot be pinned at once. */
 static void an_open_that_requires_ib_names_a_lock_limit_that_is_enough(struct role *role)
 {
     size_t need = fail_to_open_under_a_low_limit(role);
 
     check_nothing_is_left();
     limit_locked_memory(need);
-    CHECK_OK(role_open(role, NULL));
+    CHECK_OK(role_open(role, is_emulated ? "WEIR_IB_DEVICES=rxe0" : NULL));
     exchange_a_little(role, 1);
     exchange(high_or_low_lane(role, 1), role->peer, 2, need + 1);
 }

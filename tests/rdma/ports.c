@@ -61,10 +61,11 @@ static void cut_and_mend_rail_0(const struct role *role)
     mend_rail_0(role);
 }
 
+/* After an outage, Soft-RoCE may lose the packets of rdmacm, and an attempt would last a good part of the timeout. */
 static void without_tcp_streams_wait_for_the_only_port_to_come_back(struct role *role)
 {
     rails_take(role);
-    CHECK_OK(role_open(role, "WEIR_IB_DEVICES=rxe0 WEIR_CONNECT_TIMEOUT=100s"));
+    CHECK_OK(role_open(role, "WEIR_IB_DEVICES=rxe0 WEIR_IB_CONNECT=oob WEIR_CONNECT_TIMEOUT=100s"));
     connect_by_ib(role, 1);
     streams_run_through(role, cut_and_mend_rail_0);
     CHECK_THAT(bytes_by(role, "tcp") < 32 * KIB, "tcp carried more than the notes of the wire-up");

@@ -146,37 +146,50 @@ weir_lane_t *connect_by_ib(const struct role *role, int paths)
     return lane;
 }
 
+/* Each receive is posted before the send that it answers, so no message has to be held for it. */
 void play_ping_pong(const struct role *role, weir_lane_t *lane, unsigned rallies)
 {
     static _Thread_local uint64_t played;
-    char ball[160];
+    char served[160], returned[sizeof served];
+    weir_request_t request;
 
-    for (uint64_t end = played + 2 * (uint64_t)rallies; played < end; played++) {
-        size_t length = 8 + played * 7 % (sizeof ball - 8);
+    for (uint64_t end = played + rallies; played < end; played++) {
+        size_t length = 8 + played * 7 % (sizeof served - 8);
 
-        if (played % 2 == (uint64_t)role->index) {
-            pattern_fill(ball, length, played);
-            CHECK_OK(weir_send(lane, role->peer, 3, ball, length));
-        } else {
-            CHECK_OK(weir_recv(lane, role->peer, 3, ball, length, NULL));
-            pattern_check(ball, length, played);
+        pattern_fill(served, length, played);
+        if (role->index == 0) {
+            CHECK_OK(weir_irecv(lane, role->peer, 3, returned, sizeof returned, &request));
+            CHECK_OK(weir_send(lane, role->peer, 3, served, length));
+        } else if (end - played == rallies) {
+            CHECK_OK(weir_irecv(lane, role->peer, 3, returned, sizeof returned, &request));
         }
+        CHECK_OK(weir_wait(&request, PATIENCE, NULL));
+        pattern_check(returned, length, played);
+        if (role->index == 0) continue;
+        if (played + 1 < end) CHECK_OK(weir_irecv(lane, role->peer, 3, returned, sizeof returned, &request));
+        CHECK_OK(weir_send(lane, role->peer, 3, served, length));
     }
+}
+
+bool both_agree(const struct role *role, bool opinion)
+{
+    weir_lane_t *lane = high_or_low_lane(role, 0);
+    bool other;
+
+    CHECK_OK(weir_send(lane, role->peer, 4, &opinion, sizeof opinion));
+    CHECK_OK(weir_recv(lane, role->peer, 4, &other, sizeof other, NULL));
+    return opinion && other;
 }
 
 void play_through_rings(const struct role *role, unsigned writes)
 {
-    weir_lane_t *lane = high_or_low_lane(role, 0);
     uint64_t goal = ib_counter(role, "ring_writes") + writes;
-    bool is_done = false, peer_is_done = false;
+    int64_t start = now();
 
-    for (int64_t start = now(); !is_done || !peer_is_done;) {
+    do {
         CHECK_THAT(now() - start < PATIENCE, "messages do not go by ring");
-        play_ping_pong(role, lane, 8);
-        is_done = ib_counter(role, "ring_writes") >= goal;
-        CHECK_OK(weir_send(lane, role->peer, 4, &is_done, sizeof is_done));
-        CHECK_OK(weir_recv(lane, role->peer, 4, &peer_is_done, sizeof peer_is_done, NULL));
-    }
+        play_ping_pong(role, high_or_low_lane(role, 0), 8);
+    } while (!both_agree(role, ib_counter(role, "ring_writes") >= goal));
 }
 
 void exchange_a_little(const struct role *role, uint64_t seed)

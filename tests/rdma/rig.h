@@ -43,6 +43,9 @@ void check_peer_status(const struct role *role, weir_status_t status, const char
 /* Roles 0 and 1 call it: returns lane 0, which is high, once it runs over ib and there are so many paths by ib. */
 weir_lane_t *connect_by_ib(const struct role *role, int paths);
 
+/* Roles 0 and 1 call it: whether both hold this opinion. They ask by lane 0. */
+bool both_agree(const struct role *role, bool opinion);
+
 /* Roles 0 and 1 call it: short messages of many lengths go to and fro, one at a time, from the threads' stacks. */
 void play_ping_pong(const struct role *role, weir_lane_t *lane, unsigned rallies);
 
