@@ -18,8 +18,14 @@ function(add_ib_conformance target configuration pattern)
     COUNTS sends ${ARGN})
 endfunction()
 
+if(WEIR_SANITIZE)
+  set(messages 200)
+else()
+  set(messages 600)
+endif()
+
 function(add_ib_stress name workload)
-  add_rdma_test(stress.ib_${name} COMMAND $<TARGET_FILE:stress> ${workload} --timeout=600 --messages=150 --size-bits=18
+  add_rdma_test(stress.ib_${name} COMMAND $<TARGET_FILE:stress> ${workload} --timeout=600 --messages=${messages} --size-bits=18
     --threads=2 ${ARGN} SETTINGS WEIR_CHANNELS=ib COUNTS sends)
 endfunction()
 
@@ -38,7 +44,7 @@ add_ib_stress(rdmacm_shared_queues_no_rings bursts --cancels ${rdmacm} ${shared_
 add_ib_stress(least_credits bursts --cancels --shared-lanes ${least_own_queues})
 add_ib_stress(smallest_buffers bursts --size-bits=11 ${one_rail}
   SETTINGS WEIR_IB_RECEIVE_QUEUES=P,64,1 COUNTS own_receives credit_waits credit_messages)
-add_ib_stress(lane_pairs bursts --cancels --threads=8 --processes=2 --messages=60 ${lane_pairs})
+add_ib_stress(lane_pairs bursts --cancels --threads=8 --processes=2 --messages=150 ${lane_pairs})
 add_ib_stress(in_one_process bursts --cancels --shared-lanes --in-one-process --processes=2 ${rings})
 add_ib_stress(without_progress_threads bursts --cancels SETTINGS WEIR_PROGRESS_THREADS=0 WEIR_SLICE_SIZE=16k)
 add_ib_stress(pool_of_sleepers pool SETTINGS WEIR_WAIT_SPIN=0 WEIR_PROGRESS_SPIN=0 COUNTS wakeups)

@@ -9,7 +9,7 @@ enum { RAILS = 2 };
 /* Local peers take ib only where sm is left out. The suite's own setting is ONLY_IB. */
 #define ONLY_IB "WEIR_CHANNELS=ib"
 #define IB_OR_TCP "WEIR_CHANNELS=ib,tcp"
-#define OWN_QUEUES "WEIR_IB_RECEIVE_QUEUES=P,256,16:P,8448,8:P,65536,4"
+#define OWN_QUEUES "WEIR_IB_RECEIVE_QUEUES=P,256,16:P,8448,4:P,65536,4"
 
 /* Waiting threads never sleep, so that rings open and stay open however slow the host is. */
 #define POLLING "WEIR_WAIT_SPIN=60s WEIR_IB_EAGER_THRESHOLD=4"
