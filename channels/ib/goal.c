@@ -15,7 +15,7 @@ struct ib_goal {
     struct ib_contact *contact;
     struct ib_pair pair;                        /* In the latest survey, and the peer's latest note. */
     uint8_t mark[crypto_generichash_BYTES_MIN]; /* Of its ends: it finds the goal again when those have changed. */
-    unsigned methods;
+    unsigned methods;                           /* None while the ports are being paired again, until it is chosen. */
     struct ib_attempt *attempt;
     struct alarm next_try;
     unsigned tries;
@@ -119,26 +119,25 @@ static void ib_goal_destroy(struct ib_goal *goal)
     free(goal);
 }
 
-/* Takes the goal with these ends out of the contact's list, or makes one. NULL with error_set. */
-static struct ib_goal *ib_goal_take(struct ib_contact *contact, const struct ib_roster *ends)
+/* Finds the goal with these ends, or makes one. NULL with error_set. */
+static struct ib_goal *ib_goal_for(struct ib_contact *contact, const struct ib_roster *ends)
 {
     struct ib_goal fresh = {.contact = contact, .next_try.on_time = ib_goal_try};
     crypto_generichash(fresh.mark, sizeof fresh.mark, (const uint8_t *)ends->ports.at,
                        IB_SIDES * sizeof *ends->ports.at, NULL, 0);
     list_for_each(link, &contact->goals) {
         struct ib_goal *goal = container_of(link, struct ib_goal, link);
-        if (memcmp(goal->mark, fresh.mark, sizeof fresh.mark) != 0) continue;
-        list_remove(link);
-        return goal;
+        if (memcmp(goal->mark, fresh.mark, sizeof fresh.mark) == 0) return goal;
     }
     struct ib_goal *goal = malloc(sizeof *goal);
     if (!goal) return error_set(WEIR_ERR_NO_MEMORY, "out of memory"), NULL;
     *goal = fresh;
+    list_append(&contact->goals, &goal->link);
     return goal;
 }
 
 /* Gives their count, and notes in the contact why there are not more. */
-static unsigned ib_goals_choose(struct ib_contact *contact, const struct ib_note *far, struct ib_goal *goals[PATHS_MAX])
+static unsigned ib_goals_choose(struct ib_contact *contact, const struct ib_note *far)
 {
     const struct ib_contacts *contacts = contact->ib->contacts;
     int rank = contact->ib->runtime->rank;
@@ -161,14 +160,14 @@ static unsigned ib_goals_choose(struct ib_contact *contact, const struct ib_note
         struct ib_roster ends;
         ib_pair_ends(contact, &far->roster, pairs[i], &ends);
         unsigned methods = ib_methods_between(contact, &ends, far->head.methods);
-        struct ib_goal *goal = methods ? ib_goal_take(contact, &ends) : NULL;
+        struct ib_goal *goal = methods ? ib_goal_for(contact, &ends) : NULL;
         if (!goal) {
             ib_text_keep(&contact->amiss, weir_last_error());
             continue;
         }
         goal->pair = pairs[i];
         goal->methods = methods;
-        goals[count++] = goal;
+        count++;
     }
     return count;
 }
@@ -177,16 +176,16 @@ void ib_goals_set(struct ib_contact *contact)
 {
     struct ib_note far;
     if (!contact->ports_note || !ib_note_read(&far, contact->ports_note, contact->ports_note_size)) return;
-    struct ib_goal *goals[PATHS_MAX];
-    unsigned count = ib_goals_choose(contact, &far, goals);
+    list_for_each(link, &contact->goals) container_of(link, struct ib_goal, link)->methods = 0;
+    unsigned count = ib_goals_choose(contact, &far);
     list_for_each(link, &contact->goals) {
-        struct ib_goal *stale = container_of(link, struct ib_goal, link);
-        if (stale->attempt) ib_attempt_abandon(stale->attempt);
-        ib_goal_destroy(stale);
-    }
-    for (unsigned i = 0; i < count; i++) {
-        list_append(&contact->goals, &goals[i]->link);
-        ib_goal_start(goals[i]);
+        struct ib_goal *goal = container_of(link, struct ib_goal, link);
+        if (goal->methods) {
+            ib_goal_start(goal);
+            continue;
+        }
+        if (goal->attempt) ib_attempt_abandon(goal->attempt);
+        ib_goal_destroy(goal);
     }
     contact->most_goals = (unsigned)larger(contact->most_goals, count);
     /* A port that is down gets until the deadline to come up. */

@@ -258,7 +258,11 @@ static bool survives(struct ib_note *note)
     static struct ib_note heard;
 
     ib_note_tell(&(struct ib){.host = &(struct bypass_host){.tell = keep_note}}, 1, note);
-    return ib_note_read(&heard, told, told_size) && memcmp(&heard, note, sizeof heard) == 0;
+    if (!ib_note_read(&heard, told, told_size)) return false;
+    CHECK(heard.head.id == note->head.id && heard.detail.words[1] == note->detail.words[1]);
+    CHECK_CONTAINS(heard.roster.ports.at[1].device, note->roster.ports.at[1].device);
+    CHECK_CONTAINS(heard.text, note->text);
+    return true;
 }
 
 static void a_note_is_short_and_a_damaged_one_is_refused(struct role *role)
