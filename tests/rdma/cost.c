@@ -188,9 +188,8 @@ static void per_peer_queues_never_find_a_receiver_not_ready(struct role *role)
 const struct scenario cost_scenarios[] = {
     {VARIANT(a_small_message_is_one_send, a_small_message_is_one_work_request, BY_SEND),
      .settings = POLLING " WEIR_IB_EAGER_RDMA=off"},
-    /* A progress thread that goes to sleep recalls the ring. */
     {VARIANT(a_small_message_is_one_write_to_a_ring, a_small_message_is_one_work_request, BY_RING),
-     .settings = POLLING " WEIR_PROGRESS_THREADS=0"},
+     .settings = POLLING},
     {CLOSED(a_large_message_is_not_copied)},
     {SCENARIO(an_idle_peer_keeps_under_16_kib_registered), .roles = 1 + PEERS},
     {CLOSED(per_peer_queues_never_find_a_receiver_not_ready), .rounds = 2},

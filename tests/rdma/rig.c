@@ -150,7 +150,7 @@ weir_lane_t *connect_by_ib(const struct role *role, int paths)
 void play_ping_pong(const struct role *role, weir_lane_t *lane, unsigned rallies)
 {
     static _Thread_local uint64_t played;
-    char served[104], returned[sizeof served];
+    char served[88], returned[sizeof served];
     weir_request_t request;
 
     for (uint64_t end = played + rallies; played < end; played++) {

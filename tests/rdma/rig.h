@@ -12,7 +12,7 @@ enum { RAILS = 2 };
 #define OWN_QUEUES "WEIR_IB_RECEIVE_QUEUES=P,256,16:P,8448,4:P,65536,4"
 
 /* Waiting threads never sleep, so that rings open and stay open however slow the host is. */
-#define POLLING "WEIR_WAIT_SPIN=60s WEIR_IB_EAGER_THRESHOLD=4"
+#define POLLING "WEIR_WAIT_SPIN=forever WEIR_IB_EAGER_THRESHOLD=4"
 
 /* Skips the test anywhere but in the virtual machine. */
 void need_rails(void);

@@ -50,16 +50,19 @@ static void a_quiet_peers_ring_passes_to_a_busy_one(struct role *role)
     if (role->index == 0) CHECK(ib_counter(role, "rings_opened") >= 2);
 }
 
-/* The receiver makes no call while the message comes, so only a wake-up can deliver it. */
-static void check_that_a_sleeper_is_woken(const struct role *role, weir_lane_t *lane)
+enum { UNTIL_RINGS_CLOSE = -1 };
+
+/* The receiver makes no call from the pause on, so it is for Weir's own threads to find the message. */
+static void send_to_a_sleeper(const struct role *role, weir_lane_t *lane, int64_t pause)
 {
     struct window window = window_open(4 * KIB);
     weir_request_t request;
 
     if (role->index == RECEIVER) CHECK_OK(weir_irecv(lane, SENDER, 1, window.buffer, SMALL, &request));
-    AWAIT(open_rings(role) == 0 && weir_threads_are_asleep());
+    if (pause == UNTIL_RINGS_CLOSE) AWAIT(open_rings(role) == 0 && weir_threads_are_asleep());
     meet_quietly(role);
     if (role->index == SENDER) {
+        if (pause > 0) spin_for(pause);
         CHECK_OK(weir_send(lane, RECEIVER, 1, "awake", 6));
     } else {
         AWAIT(window.view[0] == 'a');
@@ -75,24 +78,23 @@ static void rings_close_when_threads_sleep_and_open_again(struct role *role)
 
     for (uint64_t lap = 1; lap <= 3; lap++) {
         play_through_rings(role, 40);
-        check_that_a_sleeper_is_woken(role, lane);
+        send_to_a_sleeper(role, lane, UNTIL_RINGS_CLOSE);
         CHECK(ib_counter(role, "rings_closed") >= lap);
     }
     CHECK(ib_counter(role, "wakeups") > 0);
 }
 
-/* The pauses straddle the moment at which the receiver goes to sleep, so writes cross the recall of their ring. */
+/* The pauses straddle the moment at which the receiver's threads go to sleep, so writes cross the recall of a ring. */
 static void no_message_is_stranded_in_a_ring_that_is_closing(struct role *role)
 {
     weir_lane_t *lane = connect_by_ib(role, 1);
     uint64_t random = 1;
 
-    for (int lap = 0; lap < 30; lap++) {
+    for (int lap = 0; lap < 40; lap++) {
         play_through_rings(role, 1);
-        if (role->index == SENDER) sleep_for(8 * MILLISECOND + (int64_t)random_below(&random, 6 * MILLISECOND));
+        send_to_a_sleeper(role, lane, (int64_t)random_magnitude(&random, 12) * 16 * MICROSECOND);
     }
-    play_ping_pong(role, lane, 1);
-    if (role->index == RECEIVER) CHECK(ib_counter(role, "rings_closed") > 0);
+    CHECK(ib_counter(role, "rings_closed") > 0);
 }
 
 static uint64_t context_switches(void)
@@ -213,7 +215,7 @@ const struct scenario ring_scenarios[] = {
     {SCENARIO(a_pair_below_the_threshold_gets_no_ring), .settings = POLLING " WEIR_IB_EAGER_THRESHOLD=1000"},
     {SCENARIO(a_quiet_peers_ring_passes_to_a_busy_one), .roles = 3, .settings = POLLING " WEIR_IB_EAGER_RINGS=1"},
     {SCENARIO(rings_close_when_threads_sleep_and_open_again), .settings = POLLING},
-    {SCENARIO(no_message_is_stranded_in_a_ring_that_is_closing), .settings = POLLING " WEIR_WAIT_SPIN=10ms"},
+    {SCENARIO(no_message_is_stranded_in_a_ring_that_is_closing), .settings = POLLING},
     {SCENARIO(an_idle_pair_uses_no_cpu), .settings = POLLING},
     {CLOSED(a_write_whose_bytes_land_out_of_order_is_read_whole)},
     {CLOSED(writes_to_a_device_that_keeps_their_order_are_not_masked)},
