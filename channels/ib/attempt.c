@@ -107,6 +107,7 @@ void ib_attempt_fail(struct ib_attempt *attempt, const char *cause)
 static void ib_attempt_on_deadline(struct alarm *alarm)
 {
     struct ib_attempt *attempt = container_of(alarm, struct ib_attempt, deadline);
+    if (attempt->phase == IB_PHASE_RESOLVING) ib_goal_on_unresolved(attempt->goal);
     ib_attempt_fail(attempt, attempt->rebuff ? attempt->rebuff : "timed out");
 }
 

@@ -66,5 +66,6 @@ const char *ib_goals_failure(const struct ib_contact *contact);
 
 /* From its attempt. */
 void ib_goal_on_answer(struct ib_goal *goal);
+void ib_goal_on_unresolved(struct ib_goal *goal); /* rdmacm found nobody at the address. */
 void ib_goal_on_up(struct ib_goal *goal);
 void ib_goal_on_end(struct ib_goal *goal, bool was_up, const char *reason);

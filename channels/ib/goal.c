@@ -8,7 +8,12 @@
 
 #define IB_PAUSE_MIN (10 * MILLISECOND)
 
-enum { IB_PAUSE_DOUBLINGS = 7 };
+/* After its time is up, a goal is tried once in a while: no event tells that a switch has come back. */
+#define IB_REST_MIN (30 * SECOND)
+/* A path may pass the greetings and nothing longer. Links that keep ending sooner than this are given a rest. */
+#define IB_SHORT_LIFE (60 * SECOND)
+
+enum { IB_PAUSE_DOUBLINGS = 7, IB_REST_DOUBLINGS = 5, IB_SHORT_LIVES_MAX = 6 };
 
 struct ib_goal {
     struct link link;
@@ -18,9 +23,9 @@ struct ib_goal {
     unsigned methods;                           /* None while the ports are being paired again, until it is chosen. */
     struct ib_attempt *attempt;
     struct alarm next_try;
-    unsigned tries;
+    unsigned tries, rests, short_lives;
     int64_t deadline, up_since;
-    bool was_extended;
+    bool was_extended, is_unresolved;
     char *failure;
 };
 
@@ -47,7 +52,11 @@ static void ib_goal_try(struct alarm *alarm)
     struct ib_roster ends = {0};
     ib_goal_ends(goal, &ends);
     if (goal->tries) ib_count(&goal->contact->ib->counters.common.connect_retries, 1);
-    const struct ib_method *method = ib_method_choose(goal->methods, ends.ports.at[0].transport, goal->tries++);
+    /* On RoCE, oob would only hold up the event thread while the kernel looks for that same address. */
+    unsigned turn = goal->is_unresolved ? 0 : goal->tries;
+    const struct ib_method *method = ib_method_choose(goal->methods, ends.ports.at[0].transport, turn);
+    goal->tries++;
+    goal->is_unresolved = false;
     ib_attempt_begin(goal->contact, goal, &ends, method, &goal->attempt);
     ib_contact_explain(goal->contact);
 }
@@ -75,6 +84,17 @@ void ib_goal_on_answer(struct ib_goal *goal)
     ib_goal_allow_time(goal);
 }
 
+void ib_goal_on_unresolved(struct ib_goal *goal)
+{
+    goal->is_unresolved = true;
+}
+
+static void ib_goal_rest(struct ib_goal *goal)
+{
+    int64_t rest = IB_REST_MIN << smaller(goal->rests++, IB_REST_DOUBLINGS);
+    alarm_set(&goal->contact->ib->alarms, &goal->next_try, clock_now() + rest);
+}
+
 void ib_goal_on_up(struct ib_goal *goal)
 {
     goal->up_since = clock_now();
@@ -91,13 +111,17 @@ void ib_goal_on_end(struct ib_goal *goal, bool was_up, const char *reason)
     ib_text_keep(&goal->failure, failure);
     goal->attempt = NULL;
     if (was_up) {
-        ib_goal_start(goal);
+        if (clock_now() - goal->up_since >= IB_SHORT_LIFE) goal->short_lives = goal->rests = 0;
+        (++goal->short_lives > IB_SHORT_LIVES_MAX ? ib_goal_rest : ib_goal_start)(goal);
         return;
     }
     /* Spread out, so that a job's ranks do not come back to a busy subnet administrator all at once. */
     uint32_t pause = (uint32_t)IB_PAUSE_MIN << smaller(goal->tries - 1, IB_PAUSE_DOUBLINGS);
     int64_t time = clock_now() + pause / 2 + randombytes_uniform(pause / 2);
-    if (time < goal->deadline) alarm_set(&goal->contact->ib->alarms, &goal->next_try, time);
+    if (time < goal->deadline)
+        alarm_set(&goal->contact->ib->alarms, &goal->next_try, time);
+    else
+        ib_goal_rest(goal);
 }
 
 const char *ib_goals_failure(const struct ib_contact *contact)
@@ -190,7 +214,8 @@ void ib_goals_set(struct ib_contact *contact)
     contact->most_goals = (unsigned)larger(contact->most_goals, count);
     /* A port that is down gets until the deadline to come up. */
     const struct ib_contacts *contacts = contact->ib->contacts;
-    bool is_mismatch = !contact->most_goals && contacts->own.ports.count && far.roster.ports.count;
+    bool is_mismatch = !contact->most_goals && contacts->own.ports.count && far.roster.ports.count &&
+                       !*contacts->remarks && !*far.text;
     contact->is_hopeless = is_mismatch || !contacts->has_hope || far.head.is_final;
 }
 

@@ -78,7 +78,11 @@ static void ib_link_free(struct ib_link *link)
 
 static void ib_link_on_burial(struct alarm *alarm)
 {
-    ib_link_bury(container_of(alarm, struct ib_link, burial));
+    struct ib_link *link = container_of(alarm, struct ib_link, burial);
+    if (link->holders)
+        alarm_set(&ib_of_link(link)->alarms, alarm, clock_now() + IB_BURIAL_DELAY);
+    else
+        ib_link_bury(link);
 }
 
 struct ib_link *ib_link_create(const struct ib_link_plan *plan)
@@ -90,6 +94,7 @@ struct ib_link *ib_link_create(const struct ib_link_plan *plan)
     *link = (struct ib_link){.path = ib_path_of(plan, message_max),
                              .plan = *plan,
                              .port = plan->near->number,
+                             .pkey_index = plan->near->pkey_index,
                              .transport = plan->near->transport,
                              .message_max = message_max,
                              .burial.on_time = ib_link_on_burial,

@@ -32,12 +32,14 @@ struct ib_link {
     struct link link;
     struct ib_link_plan plan; /* Its `near` and `far` are valid during ib_link_create only. */
     uint8_t port;             /* At this end. */
+    uint16_t pkey_index;
     enum ib_transport transport;
     uint32_t message_max;
     enum ib_link_state state; /* Changed under the poll lock. */
     bool lands_in_order;      /* Likewise: the device promises it of a write's bytes. */
     bool has_failed_in_use;
     struct alarm burial;
+    unsigned holders; /* They put that off. */
 
     _Atomic(const char *) fault; /* NULL while it works. */
     atomic_bool has_ended;
@@ -52,7 +54,7 @@ struct ib_link {
 
 enum { IB_QUEUE_PAIRS_MAX = (PIPES_MAX - 1) * IB_QUEUES_MAX + 1 };
 
-/* Its queue pairs are in the state INIT, with the port's first partition key, and have their receives posted. Each has
+/* Its queue pairs are in the state INIT, in the port's partition, and have their receives posted. Each has
  * the link as its context. NULL with error_set. */
 struct ib_link *ib_link_create(const struct ib_link_plan *plan);
 struct ibv_qp *ib_link_queue_pair(const struct ib_link *link, unsigned index);

@@ -20,6 +20,7 @@ enum ib_merit {
     IB_MERIT_PROSPECT,
     IB_MERIT_ITSELF,
     IB_MERIT_IP_SUBNET, /* Separate InfiniBand fabrics often keep the default prefix; IPoIB tells them apart. */
+    IB_MERIT_MANAGER,   /* So may the LID of their subnet manager. */
     IB_MERIT_BANDWIDTH,
     IB_MERIT_IP,
     IB_MERIT_TYPE,
@@ -74,9 +75,11 @@ static void ib_match_rate(struct ib_match *match, struct ib_end a, struct ib_end
     merits[IB_MERIT_PROSPECT] = ib_prospect_of(a, b);
     merits[IB_MERIT_ITSELF] = ib_ends_are_one_port(a, b);
     merits[IB_MERIT_IP_SUBNET] = family != IB_LINK_LOCAL && ib_gids_share_ip_subnet(a.gid, b.gid);
+    merits[IB_MERIT_MANAGER] = a.port->manager_lid == b.port->manager_lid;
     merits[IB_MERIT_BANDWIDTH] = smaller(a.port->bandwidth, b.port->bandwidth);
     merits[IB_MERIT_IP] = has_ips;
-    merits[IB_MERIT_TYPE] = a.gid->type == IBV_GID_TYPE_ROCE_V2;
+    /* RoCE v2 needs neighbour discovery, which an interface without an address does not answer. */
+    merits[IB_MERIT_TYPE] = (a.gid->type == IBV_GID_TYPE_ROCE_V2) == has_ips;
     merits[IB_MERIT_FAMILY] = family;
     merits[IB_MERIT_NAME] = a.port->number == b.port->number && strcmp(a.port->device, b.port->device) == 0;
 }

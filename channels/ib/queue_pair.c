@@ -56,6 +56,7 @@ static weir_status_t ib_queue_pair_init(const struct ib_queue_pair *pair)
     const struct ib_link *link = pair->pipe->link;
     struct ibv_qp_attr attributes = {.qp_state = IBV_QPS_INIT,
                                      .port_num = link->port,
+                                     .pkey_index = link->pkey_index,
                                      .qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ};
     int mask = IBV_QP_STATE | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS | (link->transport == IB_IWARP ? 0 : IBV_QP_PKEY_INDEX);
     errno = verbs.modify_qp(pair->verbs, &attributes, mask);

@@ -55,8 +55,9 @@ static bool ib_call_join(const struct ib_call *call)
     if (!ib_call_ask(call, IBV_QPS_INIT, &initial) || !ib_call_ask(call, IBV_QPS_RTR, &receiving) ||
         !ib_call_ask(call, IBV_QPS_RTS, &sending))
         return false;
-    /* The IPoIB interface may be in another partition than the port's first. */
-    if (initial.pkey_index && !ib_queue_pair_modify(call->attempt, call->index, &initial, IBV_QP_PKEY_INDEX))
+    /* The IPoIB interface may be in another partition. */
+    if (call->attempt->transport == IB_INFINIBAND &&
+        !ib_queue_pair_modify(call->attempt, call->index, &initial, IBV_QP_PKEY_INDEX))
         return false;
     return ib_queue_pair_join(call->attempt, call->index,
                               &(struct ib_heading){.address = receiving.ah_attr,
@@ -87,13 +88,15 @@ static bool ib_call_offer(struct ib_call *call, __typeof__(rdma_connect) *send, 
     return true;
 }
 
-/* On iWARP, destroying an id would wait for the outcome of its connect or accept. */
+/* On iWARP, destroying an id or its queue pair would wait for the outcome of its connect or accept. */
 static void ib_rdmacm_end(struct ib_attempt *attempt)
 {
     list_for_each(link, &attempt->calls) {
         struct ib_call *call = container_of(link, struct ib_call, link);
         if (call->is_unsettled) {
             call->attempt = NULL;
+            call->held = attempt->laid;
+            call->held->holders++;
             list_remove(link);
             list_append(&attempt->contact->ib->contacts->rdmacm->orphans, link);
         } else {
@@ -223,6 +226,7 @@ static bool ib_call_handle(const struct ib_call *call, const struct rdma_cm_even
     case RDMA_CM_EVENT_DISCONNECTED: return ib_attempt_rebuffed(attempt, "the other end has disconnected"), true;
     case RDMA_CM_EVENT_TIMEWAIT_EXIT: return true;
     default:
+        if (event->event == RDMA_CM_EVENT_ADDR_ERROR && attempt->goal) ib_goal_on_unresolved(attempt->goal);
         errno = -event->status;
         if (event->status < 0) return error_set(WEIR_ERR_UNREACHABLE, "%s: %m", rdmacm.event_str(event->event)), false;
         error_set(WEIR_ERR_UNREACHABLE, "%s, status %d", rdmacm.event_str(event->event), event->status);

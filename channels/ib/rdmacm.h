@@ -16,7 +16,8 @@ struct ib_call {
     struct rdma_cm_id *id;
     struct ib_attempt *attempt;
     unsigned index;
-    bool is_unsettled; /* It has connected or accepted on iWARP, and no event has come since. */
+    struct ib_link *held; /* By an orphan. */
+    bool is_unsettled;    /* It has connected or accepted on iWARP, and no event has come since. */
 };
 
 /* ---- rdmacm_ids.c ---- */

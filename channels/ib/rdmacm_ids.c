@@ -31,6 +31,7 @@ struct ib_call *ib_call_create(struct ib_rdmacm *cm, struct link *list, struct r
 void ib_call_destroy(struct ib_call *call)
 {
     rdmacm.destroy_id(call->id);
+    if (call->held) call->held->holders--;
     list_remove(&call->link);
     free(call);
 }

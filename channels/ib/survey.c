@@ -15,7 +15,7 @@
 #define IB_MEGABIT UINT64_C(1000000)
 #define IB_DEVICE_NODES "/dev/infiniband"
 
-_Static_assert(sizeof(struct ib_port) == IB_NAME_SIZE + 48 + IB_GIDS_MAX * 40, "a port has no padding");
+_Static_assert(sizeof(struct ib_port) == IB_NAME_SIZE + 56 + IB_GIDS_MAX * 40, "a port has no padding");
 
 /* Adds a clause to a list of them. */
 PRINTF_LIKE(3) static void ib_remark(char *remarks, size_t capacity, const char *format, ...)
@@ -160,9 +160,22 @@ static struct ib_port ib_port_of(const struct ibv_device *device, uint64_t guid,
                            .mtu = (uint8_t)smaller(larger(state->active_mtu, IBV_MTU_256), IBV_MTU_4096)};
     snprintf(port.device, sizeof port.device, "%s", device->name);
     port.needs_grh = port.transport == IB_ROCE || state->flags & IBV_QPF_GRH_REQUIRED;
-    if (port.transport == IB_INFINIBAND) port.lid = state->lid;
+    if (port.transport == IB_INFINIBAND) {
+        port.lid = state->lid;
+        port.manager_lid = state->sm_lid;
+    }
     if (port.transport == IB_IWARP) port.host = ib_host_identity();
     return port;
+}
+
+/* Two limited members of a partition cannot talk to each other. */
+static uint16_t ib_full_partition(struct ibv_context *context, uint8_t number, uint16_t table_size)
+{
+    enum { IB_FULL_MEMBER = 0x8000 };
+    __be16 key;
+    for (uint16_t index = 0; index < table_size; index++)
+        if (verbs.query_pkey(context, number, index, &key) == 0 && be16toh(key) > IB_FULL_MEMBER) return index;
+    return 0;
 }
 
 /* NULL for a port that carries traffic. */
@@ -185,6 +198,7 @@ static bool ib_survey_port(const struct ib_config *config, struct ibv_context *c
         return false;
     }
     struct ib_port port = ib_port_of(context->device, limits->node_guid, number, &state);
+    if (port.transport == IB_INFINIBAND) port.pkey_index = ib_full_partition(context, port.number, state.pkey_tbl_len);
     ib_port_apply_figures(&port, config, &state);
     const char *objection = ib_port_objection(config, &port, state.lmc), *ailment = ib_port_ailment(&state);
     if (objection || ailment)

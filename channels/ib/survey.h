@@ -26,7 +26,9 @@ struct ib_port {
     uint64_t bandwidth; /* Bits a second; never 0. */
     int64_t latency;
     uint32_t message_max;
-    uint16_t lid;
+    uint16_t lid, manager_lid;
+    uint16_t pkey_index; /* Of the first partition that it is a full member of, or 0. */
+    uint16_t unused[2];
     uint8_t number;
     uint8_t transport; /* enum ib_transport */
     uint8_t mtu;       /* enum ibv_mtu: the active one. */

@@ -197,7 +197,8 @@ static char *device_file_next_line(char *buffer, int capacity, void *context)
         const char *rest = scan_past(start + 1 + strspn(start + 1, SCAN_SPACES), "default");
         file->is_default = rest && scan_is(rest, "]");
     }
-    file->is_cut = snprintf(buffer, (size_t)capacity, "%s", start) >= capacity;
+    /* If the buffer were full, inih would take the lines that follow for the rest of this one. */
+    file->is_cut = snprintf(buffer, (size_t)capacity - 1, "%s", start) >= capacity - 1;
     return file->status == WEIR_OK ? buffer : NULL;
 }
 

@@ -116,6 +116,27 @@ static void streams_outlive_an_error(struct role *role)
     check_recovery(role);
 }
 
+static int refuse_long_sends(struct ibv_qp *queue_pair, struct ibv_send_wr *request, struct ibv_send_wr **refused)
+{
+    if (request_length(request) <= 1500) return watched.fast.post_send(queue_pair, request, refused);
+    *refused = request;
+    return EINVAL;
+}
+
+/* As behind a switch whose MTU is less than the ports'. Each new link takes the message back, and fails. */
+static void a_link_that_only_greets_is_not_laid_again_for_ever(struct role *role)
+{
+    fast_verbs.post_send = refuse_long_sends;
+    CHECK_OK(role_open(role, "WEIR_CONNECT_TIMEOUT=8s"));
+    weir_lane_t *lane = connect_by_ib(role, 1);
+    struct operation *operation =
+        role->index == SENDER ? start_send(lane, role->peer, 1, 4000, 1) : start_receive(lane, role->peer, 1, 4000);
+    CHECK_EQUAL(operation_wait(operation), WEIR_ERR_PEER_LOST);
+    operation_free(operation);
+    CHECK(role->index != SENDER || ib_counter(role, "paths_failed") > 1);
+    role_close(role, PATIENCE);
+}
+
 const struct scenario building_scenarios[] = {
     {FAILING(get_device_list)},
     {FAILING(open_device)},
@@ -134,6 +155,7 @@ const struct scenario building_scenarios[] = {
 };
 
 const struct scenario fault_scenarios[] = {
+    {CLOSED(a_link_that_only_greets_is_not_laid_again_for_ever)},
     {REFUSED(post_send)},
     {REFUSED(post_recv), .settings = OWN_QUEUES},
     {REFUSED(post_srq_recv)},
