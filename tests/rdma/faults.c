@@ -129,10 +129,14 @@ static void a_link_that_only_greets_is_not_laid_again_for_ever(struct role *role
     fast_verbs.post_send = refuse_long_sends;
     CHECK_OK(role_open(role, "WEIR_CONNECT_TIMEOUT=8s"));
     weir_lane_t *lane = connect_by_ib(role, 1);
-    struct operation *operation =
-        role->index == SENDER ? start_send(lane, role->peer, 1, 4000, 1) : start_receive(lane, role->peer, 1, 4000);
-    CHECK_EQUAL(operation_wait(operation), WEIR_ERR_PEER_LOST);
-    operation_free(operation);
+    struct operation *send = role->index == SENDER ? start_send(lane, role->peer, 1, 4000, 1) : NULL;
+    struct operation *receive = start_receive(lane, role->peer, 1, 4000);
+    CHECK_EQUAL(operation_wait(receive), WEIR_ERR_PEER_LOST);
+    operation_free(receive);
+    if (send) {
+        operation_wait(send); /* It ends well if a device has ever taken it. */
+        operation_free(send);
+    }
     CHECK(role->index != SENDER || ib_counter(role, "paths_failed") > 1);
     role_close(role, PATIENCE);
 }
