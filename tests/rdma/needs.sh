@@ -30,4 +30,6 @@ one-rail) find_port && export WEIR_IB_DEVICES=$port ;;
 vm) [[ -n ${IS_EMULATED-} ]] || skip "this runs only under tests/rdma/vm.sh." ;;
 *) echo "needs.sh: no such need: $1" >&2 && exit 2 ;;
 esac
+# Under a sanitizer and emulation, laying a link may take several seconds.
+[[ -z ${IS_EMULATED-} ]] || export WEIR_CONNECT_TIMEOUT=${WEIR_CONNECT_TIMEOUT:-60s}
 exec "${@:2}"

@@ -37,7 +37,7 @@ static void check_that_traffic_takes(const struct role *role, const char *channe
 static void streams_move_to_the_other_rail_then_to_tcp_and_back(struct role *role)
 {
     rails_take(role);
-    CHECK_OK(role_open(role, IB_OR_TCP " " QUICK_RAIL_0));
+    CHECK_OK(role_open(role, IB_OR_TCP " WEIR_CONNECT_TIMEOUT=10s " QUICK_RAIL_0));
     connect_by_ib(role, RAILS);
     check_that_traffic_takes(role, "ib", RAILS);
     CHECK(path_on_rail(role, 0).carries_small);
