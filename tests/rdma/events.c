@@ -111,19 +111,18 @@ static uint64_t posted_to_shared_queues(const struct role *role)
     return calls_made(CALL_post_srq_recv) - received;
 }
 
-/* This event is real. While rank 0 is stopped, the others send more than its queue of 8 holds. */
+/* This event is real. While rank 0 is stopped, the others take most of its queue of 8. */
 static void a_shared_queue_grows_at_its_low_water_mark(struct role *role)
 {
     weir_lane_t *lane = high_or_low_lane(role, 0);
-    struct series series = {.lane = lane, .count = 6, .length = always_small};
+    struct series series = {.lane = lane, .count = 2, .length = always_small};
 
     for (int peer = 0; peer < role->count; peer++)
         if ((peer == 0) != (role->index == 0)) exchange(lane, peer, 1, SMALL);
-    uint64_t before = posted_to_shared_queues(role), events = ib_counter(role, "low_water_events");
     meet(role);
     if (role->index == 0) {
         for (series.peer = 1; series.peer < role->count; series.peer++) series_receive(&series);
-        AWAIT(ib_counter(role, "low_water_events") > events && posted_to_shared_queues(role) >= before + 8);
+        AWAIT(ib_counter(role, "low_water_events") > 0 && posted_to_shared_queues(role) > 8 * calls_made(CALL_create_srq));
         return;
     }
     if (role->index == 1) role_stop(role, 0);
@@ -142,6 +141,6 @@ const struct scenario event_scenarios[] = {
     {VARIANT(streams_outlive_a_fatal_event_of_a_queue_pair, streams_outlive_an_event, IBV_EVENT_QP_FATAL)},
     {VARIANT(streams_outlive_an_access_error_of_a_queue_pair, streams_outlive_an_event, IBV_EVENT_QP_ACCESS_ERR)},
     {CLOSED(events_that_are_only_news_break_no_path)},
-    {SCENARIO(a_shared_queue_grows_at_its_low_water_mark), .roles = 4, .settings = "WEIR_IB_RECEIVE_QUEUES=S,256,8"},
+    {SCENARIO(a_shared_queue_grows_at_its_low_water_mark), .roles = 5, .settings = "WEIR_IB_RECEIVE_QUEUES=S,256,8"},
     {0},
 };

@@ -10,7 +10,7 @@ Exits with the status of the command, which runs as root for at most VM_TIMEOUT 
 the rest of the files of this host. Variables named WEIR_* and *SAN_OPTIONS go with it.'
 
 # The second line is for speed: with fixed addresses, QEMU translates a library once and not for each process.
-readonly boot_options=(console=ttyS0 quiet loglevel=1 panic=-1 tsc=reliable nowatchdog cryptomgr.notests
+readonly boot_options=(console=ttyS0 loglevel=4 panic=-1 tsc=reliable nowatchdog cryptomgr.notests
     norandmaps mitigations=off init_on_alloc=0 hardened_usercopy=off lsm=capability cgroup_disable=memory)
 
 here=$(dirname "$(readlink -f "$0")")
