@@ -56,4 +56,9 @@ add_rdma_group(rings SERIAL SAMPLE release)
 add_rdma_group(routes SERIAL SAMPLE release)
 add_rdma_group(setbacks SERIAL SAMPLE asan)
 
+# For the sanitizers' samples: the scenarios in which a link dies while threads use it.
+string(JOIN | dying_links ports.streams_move_to_* peers.*stopped_before_a_read faults.*receive_that_ends_in_error
+  events.*of_the_device)
+add_rdma_test(rdma.dying_links COMMAND $<TARGET_FILE:rdma_scenarios> "@(${dying_links})" SERIAL SAMPLE asan tsan)
+
 include(matrix.cmake)

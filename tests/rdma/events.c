@@ -122,7 +122,8 @@ static void a_shared_queue_grows_at_its_low_water_mark(struct role *role)
     meet(role);
     if (role->index == 0) {
         for (series.peer = 1; series.peer < role->count; series.peer++) series_receive(&series);
-        AWAIT(ib_counter(role, "low_water_events") > 0 && posted_to_shared_queues(role) > 8 * calls_made(CALL_create_srq));
+        AWAIT(ib_counter(role, "low_water_events") > 0 &&
+              posted_to_shared_queues(role) > 8 * calls_made(CALL_create_srq));
         return;
     }
     if (role->index == 1) role_stop(role, 0);
@@ -141,6 +142,6 @@ const struct scenario event_scenarios[] = {
     {VARIANT(streams_outlive_a_fatal_event_of_a_queue_pair, streams_outlive_an_event, IBV_EVENT_QP_FATAL)},
     {VARIANT(streams_outlive_an_access_error_of_a_queue_pair, streams_outlive_an_event, IBV_EVENT_QP_ACCESS_ERR)},
     {CLOSED(events_that_are_only_news_break_no_path)},
-    {SCENARIO(a_shared_queue_grows_at_its_low_water_mark), .roles = 5, .settings = "WEIR_IB_RECEIVE_QUEUES=S,256,8"},
+    {SCENARIO(a_shared_queue_grows_at_its_low_water_mark), .roles = 5, .settings = "WEIR_IB_RECEIVE_QUEUES=S,256,8,,8"},
     {0},
 };

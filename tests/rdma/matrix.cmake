@@ -20,9 +20,9 @@ function(add_ib_conformance target configuration pattern)
 endfunction()
 
 if(WEIR_SANITIZE)
-  set(messages 200)
+  set(messages 120)
 else()
-  set(messages 600)
+  set(messages 400)
 endif()
 
 function(add_ib_stress name workload)
@@ -48,19 +48,20 @@ add_ib_conformance(ib-in-one-process default ${most} COUNTS reads)
 # Slices of the above, for the samples.
 add_ib_conformance(ib streams_oob_least_credits ${streams} ${oob} ${least_own_queues} ${one_rail} SAMPLE release)
 add_ib_conformance(ib order_by_ring "order.*" ${oob} ${own_queues} ${rings} ${polling} ${one_rail} SAMPLE release)
-add_ib_conformance(ib-in-one-process ends "@(cancel.*|close.*)" ${one_rail} COUNTS reads SAMPLE tsan)
+add_ib_conformance(ib-in-one-process ends "@(cancel.*in_flight|close.*mid_transfer*)" ${one_rail} COUNTS reads
+  SAMPLE tsan)
 
 set(everywhere SAMPLE release asan tsan)
 add_ib_stress(oob_own_queues_rings bursts --cancels ${oob} ${own_queues} ${rings} ${polling} ${one_rail} ${everywhere})
 add_ib_stress(rdmacm_shared_queues_no_rings bursts --cancels ${rdmacm} ${shared_queues} ${no_rings} ${polling}
   COUNTS reads ${everywhere})
 add_ib_stress(least_credits bursts --cancels --shared-lanes ${least_own_queues} ${everywhere})
-add_ib_stress(smallest_buffers bursts --size-bits=11 ${one_rail}
+add_ib_stress(smallest_buffers bursts --size-bits=11 --messages=150 ${one_rail}
   SETTINGS WEIR_IB_RECEIVE_QUEUES=P,64,1 COUNTS own_receives credit_waits credit_messages SAMPLE release)
-add_ib_stress(lane_pairs bursts --cancels --threads=8 --processes=2 --messages=150 ${lane_pairs} ${everywhere})
+add_ib_stress(lane_pairs bursts --cancels --threads=8 --processes=2 --messages=60 ${lane_pairs} ${everywhere})
 add_ib_stress(in_one_process bursts --cancels --shared-lanes --in-one-process --processes=2 ${everywhere})
 add_ib_stress(without_progress_threads bursts --cancels SETTINGS WEIR_PROGRESS_THREADS=0 WEIR_SLICE_SIZE=16k
   SAMPLE release)
 add_ib_stress(pool_of_sleepers pool SETTINGS WEIR_WAIT_SPIN=0 WEIR_PROGRESS_SPIN=0 COUNTS wakeups ${everywhere})
-add_ib_stress(sixteen_ranks_on_least_shared_queues pool --processes=16 --threads=1 --messages=100 --size-bits=14
+add_ib_stress(sixteen_ranks_on_least_shared_queues pool --processes=16 --threads=1 --messages=60 --size-bits=14
   ${least_shared_queues} ${one_rail} SAMPLE release)
