@@ -150,6 +150,7 @@ static void ib_attempt_on_link_ready(struct ib_link *link)
         return;
     }
     ib_attempt_enter(attempt, IB_PHASE_UP);
+    if (attempt->method->on_up) attempt->method->on_up(attempt);
     struct ib_tally *tally = &ib->counters.common;
     ib_count(attempt->method->kind == IB_CONNECT_OOB ? &tally->paths_by_oob : &tally->paths_by_rdmacm, 1);
     ib_contact_count_path(contact, true);

@@ -58,6 +58,8 @@ struct ib_method {
     bool (*answer)(struct ib_attempt *attempt, const struct ib_detail *request, struct ib_detail *answer);
     /* At the initiator. It leads to ib_attempt_greet or ib_attempt_fail. */
     bool (*connect)(struct ib_attempt *attempt, const struct ib_detail *answer);
+    /* Optional. */
+    void (*on_up)(struct ib_attempt *attempt);
     /* Optional; from any state, before the link is destroyed. */
     void (*end)(struct ib_attempt *attempt);
 };

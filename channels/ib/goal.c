@@ -66,14 +66,13 @@ static void ib_goal_allow_time(struct ib_goal *goal)
     goal->deadline = deadline_after(clock_now(), goal->contact->ib->runtime->config->connect_timeout);
 }
 
-/* A link that ends as soon as it is up must not keep the event thread busy. */
-static void ib_goal_start(struct ib_goal *goal)
+static void ib_goal_start(struct ib_goal *goal, int64_t pause)
 {
     ib_goal_allow_time(goal);
     goal->was_extended = false;
     if (goal->attempt) return;
     goal->tries = 0;
-    alarm_set(&goal->contact->ib->alarms, &goal->next_try, goal->up_since + IB_PAUSE_MIN);
+    alarm_set(&goal->contact->ib->alarms, &goal->next_try, clock_now() + pause);
 }
 
 /* One of the two was stopped, which says nothing of the fabric. */
@@ -112,7 +111,10 @@ void ib_goal_on_end(struct ib_goal *goal, bool was_up, const char *reason)
     goal->attempt = NULL;
     if (was_up) {
         if (clock_now() - goal->up_since >= IB_SHORT_LIFE) goal->short_lives = goal->rests = 0;
-        (++goal->short_lives > IB_SHORT_LIVES_MAX ? ib_goal_rest : ib_goal_start)(goal);
+        if (++goal->short_lives > IB_SHORT_LIVES_MAX)
+            ib_goal_rest(goal);
+        else
+            ib_goal_start(goal, IB_PAUSE_MIN); /* If its port went down, a survey has seen that by then. */
         return;
     }
     /* Spread out, so that a job's ranks do not come back to a busy subnet administrator all at once. */
@@ -205,7 +207,7 @@ void ib_goals_set(struct ib_contact *contact)
     list_for_each(link, &contact->goals) {
         struct ib_goal *goal = container_of(link, struct ib_goal, link);
         if (goal->methods) {
-            ib_goal_start(goal);
+            ib_goal_start(goal, 0);
             continue;
         }
         if (goal->attempt) ib_attempt_abandon(goal->attempt);

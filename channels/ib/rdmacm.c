@@ -1,7 +1,9 @@
 /* The method that connects through librdmacm, with one id for each queue pair. The responder's note names its listener.
  *
  * The queue pairs are on this runtime's own context, so rdmacm knows only their numbers. On InfiniBand and RoCE it says
- * what attributes they need; on iWARP the driver makes them ready itself. The ids last as long as the link. */
+ * what attributes they need; on iWARP the driver makes them ready itself. There the ids are the connection,
+ * and last as long as the link. Elsewhere they go once it is up: destroying one sends a message, and waits until that
+ * has left, which is best not tried on a port that has since gone down. */
 #include "channels/ib/rdmacm.h"
 
 #include "runtime/base/memory.h"
@@ -103,6 +105,12 @@ static void ib_rdmacm_end(struct ib_attempt *attempt)
             ib_call_destroy(call);
         }
     }
+}
+
+/* The responder's go as it hears of this. */
+static void ib_rdmacm_on_up(struct ib_attempt *attempt)
+{
+    if (attempt->transport != IB_IWARP && ib_contact_is_initiator(attempt->contact)) ib_rdmacm_end(attempt);
 }
 
 /* ---- The initiator: its ids go through each phase together ---- */
@@ -253,8 +261,8 @@ void ib_rdmacm_on_event(struct watch *watch)
     struct ib_call *call = event.id->context;
     struct ib_attempt *attempt = call->attempt;
     call->is_unsettled = false;
-    if (!attempt) {
-        ib_call_destroy(call); /* An orphan, or a listener whose address or device has gone. */
+    if (!attempt || (event.event == RDMA_CM_EVENT_DISCONNECTED && attempt->transport != IB_IWARP)) {
+        ib_call_destroy(call); /* It has served, is an orphan, or listened at an address or device that has gone. */
     } else if (attempt->phase == IB_PHASE_UP) {
         /* A disconnection is left to the peer's note or its hanging up, so that what has arrived is still read. */
         if (event.event == RDMA_CM_EVENT_DEVICE_REMOVAL) ib_link_fail(attempt->laid, "the device was removed");
@@ -269,5 +277,6 @@ const struct ib_method ib_rdmacm_method = {
     .request = ib_rdmacm_request,
     .answer = ib_rdmacm_answer,
     .connect = ib_rdmacm_connect,
+    .on_up = ib_rdmacm_on_up,
     .end = ib_rdmacm_end,
 };

@@ -129,6 +129,25 @@ static void ranks_that_ib_cannot_join_are_unreachable_without_tcp(struct role *r
     meet(role);
 }
 
+/* The ids of a link are gone by then: their farewells would otherwise be sent through a port that is down. */
+static void rdmacm_connects_again_after_each_outage(struct role *role)
+{
+    rails_take(role);
+    CHECK_OK(role_open(role, "WEIR_IB_DEVICES=rxe0" BY_RDMACM));
+    for (int outage = 0; outage < 3; outage++) {
+        connect_by_ib(role, 1);
+        AWAIT_SERVING(role, objects_alive(CALL_create_id) == role->index); /* The listener. */
+        meet(role);
+        if (role->index == 0) rail_set(0, false);
+        AWAIT_SERVING(role, !paths_by(role, "ib") && peer_status_says(role, "rxe0:1 is down"));
+        meet(role);
+        if (role->index == 0) rail_set(0, true);
+    }
+    connect_by_ib(role, 1);
+    check_methods(role, 0, 4);
+    meet(role);
+}
+
 static int check_listen(struct rdma_cm_id *id, int backlog)
 {
     const struct sockaddr_in *address = &id->route.addr.src_sin;
@@ -304,5 +323,6 @@ const struct scenario connecting_scenarios[] = {
      .settings = IB_OR_TCP " WEIR_IB_DEVICES=rxe0"},
     {CLOSED(each_kind_of_network_has_its_order_of_methods), .roles = 1},
     {CLOSED(a_note_is_short_and_a_damaged_one_is_refused), .roles = 1},
+    {CLOSED(rdmacm_connects_again_after_each_outage), .settings = IB_OR_TCP},
     {0},
 };
