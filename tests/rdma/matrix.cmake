@@ -1,4 +1,4 @@
-# The conformance and stress suites over ib. Each run names the counters that must move, and after a ! those that must not.
+# The conformance and stress suites over ib. COUNTS names the counters that must move, and with ! those that must not.
 include(../support/smallest_pools.cmake)
 
 set(oob SETTINGS WEIR_IB_CONNECT=oob COUNTS paths_by_oob !paths_by_rdmacm)
@@ -6,7 +6,8 @@ set(rdmacm SETTINGS WEIR_IB_CONNECT=rdmacm COUNTS paths_by_rdmacm !paths_by_oob)
 set(own_queues SETTINGS WEIR_IB_RECEIVE_QUEUES=P,256,32:P,8448,16:P,65536,4 COUNTS own_receives !shared_receives)
 set(shared_queues SETTINGS WEIR_IB_RECEIVE_QUEUES=S,256,64:S,8448,32:S,65536,8 COUNTS shared_receives !own_receives)
 set(least_own_queues SETTINGS WEIR_IB_RECEIVE_QUEUES=P,128,1:P,4096,1 COUNTS own_receives credit_waits credit_messages)
-set(least_shared_queues SETTINGS WEIR_IB_RECEIVE_QUEUES=S,128,1:S,4096,1 COUNTS shared_receives !own_receives credit_waits)
+set(least_shared_queues SETTINGS WEIR_IB_RECEIVE_QUEUES=S,128,1:S,4096,1
+  COUNTS shared_receives !own_receives credit_waits)
 # A ring opens only while a thread polls and none sleeps. Under emulation a waiter soon sleeps, unless it never may.
 set(rings SETTINGS WEIR_IB_EAGER_RDMA=on WEIR_IB_EAGER_THRESHOLD=2 COUNTS rings_opened ring_writes)
 set(no_rings SETTINGS WEIR_IB_EAGER_RDMA=off WEIR_IB_EAGER_THRESHOLD=2 COUNTS !rings_opened !ring_writes)
@@ -26,8 +27,8 @@ else()
 endif()
 
 function(add_ib_stress name workload)
-  add_rdma_test(stress.ib_${name} COMMAND $<TARGET_FILE:stress> ${workload} --timeout=600 --messages=${messages} --size-bits=18
-    --threads=2 ${ARGN} SETTINGS WEIR_CHANNELS=ib COUNTS sends)
+  add_rdma_test(stress.ib_${name} COMMAND $<TARGET_FILE:stress> ${workload} --timeout=600 --messages=${messages}
+    --size-bits=18 --threads=2 ${ARGN} SETTINGS WEIR_CHANNELS=ib COUNTS sends)
 endfunction()
 
 set(most "!(ratio.*)")

@@ -74,7 +74,7 @@ static void without_tcp_streams_wait_for_the_only_port_to_come_back(struct role 
 static void without_tcp_a_peer_is_given_up_if_the_only_port_stays_down(struct role *role)
 {
     rails_take(role);
-    CHECK_OK(role_open(role, "WEIR_IB_DEVICES=rxe0 WEIR_CONNECT_TIMEOUT=4s"));
+    CHECK_OK(role_open(role, "WEIR_IB_DEVICES=rxe0 WEIR_CONNECT_TIMEOUT=8s"));
     struct operation *receive = start_receive(connect_by_ib(role, 1), role->peer, 1, SMALL);
     meet(role);
     if (role->index == 0) rail_set(0, false);

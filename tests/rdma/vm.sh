@@ -31,7 +31,8 @@ printf %s "$checkout" >"$job/checkout"
     for name in $(compgen -e); do
         [[ $name != WEIR_* && $name != *SAN_OPTIONS ]] || declare -p "$name"
     done
-    printf 'export PATH=%q HOME=/tmp IS_EMULATED=1 HWLOC_PLUGINS_PATH=/nowhere RAILS_SCRIPT=%q\n' "$PATH:/usr/sbin:/sbin" "$here/rails.sh"
+    echo 'export HOME=/tmp IS_EMULATED=1 HWLOC_PLUGINS_PATH=/nowhere'
+    printf 'export PATH=%q RAILS_SCRIPT=%q\n' "$PATH:/usr/sbin:/sbin" "$here/rails.sh"
     # shellcheck disable=SC2016
     printf 'ulimit -l unlimited && ulimit -n 8192 && "$RAILS_SCRIPT" && cd %q &&' "$(pwd -P)"
     printf ' %q' "$@"
