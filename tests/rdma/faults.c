@@ -111,7 +111,7 @@ static void streams_outlive_an_error(struct role *role)
     else
         fast_verbs.poll_cq = spoil_a_completion;
     CHECK_OK(role_open(role, NULL));
-    connect_by_ib(role, 1);
+    connect_by_ib(role, is_emulated ? RAILS : 1); /* Or the error might fall on a link that is still being laid. */
     streams_run_through(role, doom_a_request);
     check_recovery(role);
 }
