@@ -9,7 +9,7 @@ enum { HIGH, LOW, LANES };
 enum { MESSAGES = SANITIZED ? 30 : 60, BOARD_HAS_ENOUGH = 0 };
 
 #define MESSAGE_SIZE MIB
-#define ENOUGH (SANITIZED ? 100 * MIB : 400 * MIB)
+#define ENOUGH (SANITIZED || is_emulated ? 100 * MIB : 400 * MIB)
 #define TOLERANCE 0.15
 
 /* One for each round. Each sum divides MESSAGES. */
@@ -19,7 +19,9 @@ static const struct ratio {
 } ratios[] = {
     {{4, 1}, "WEIR_POLL_RATIO=8:4:1"},
     {{1, 1}, "WEIR_POLL_RATIO=1:1:1"},
-    {{1, 2}, "WEIR_POLL_RATIO=1:9:1 WEIR_SELF_POLL_RATIO=8:3:6 WEIR_SM_POLL_RATIO=8:3:6 WEIR_TCP_POLL_RATIO=8:3:6"},
+    {{1, 2},
+     "WEIR_POLL_RATIO=1:9:1 WEIR_SELF_POLL_RATIO=8:3:6 WEIR_SM_POLL_RATIO=8:3:6 "
+     "WEIR_IB_POLL_RATIO=8:3:6 WEIR_TCP_POLL_RATIO=8:3:6"},
 };
 
 struct contest {

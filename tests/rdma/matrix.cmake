@@ -45,6 +45,7 @@ add_ib_conformance(ib polling ${awake} ${rings} ${polling})
 add_ib_conformance(ib no_progress_threads ${most} SETTINGS WEIR_PROGRESS_THREADS=0)
 add_ib_conformance(ib smallest_pools ${most} SETTINGS ${WEIR_SMALLEST_POOLS})
 add_ib_conformance(ib-in-one-process default ${most} COUNTS reads)
+add_ib_conformance(ib ratio "ratio.*" SERIAL COUNTS reads)
 
 # Slices of the above, for the samples.
 add_ib_conformance(ib streams_oob_least_credits ${streams} ${oob} ${least_own_queues} ${one_rail} SAMPLE release)
