@@ -143,7 +143,7 @@ static void ib_device_review_stocks(struct ib_device *device, int64_t now)
             int64_t empty_for = ib_stock_review(&device->stocks[role][index], now);
             if (empty_for >= 0) device->ib->needs_review = true;
             if (empty_for >= IB_EMPTY_STOCK_MAX)
-                ib_device_fail_links(device, "no memory could be registered to receive into; see `ulimit -l`");
+                ib_links_fail(device, IB_EVERY_PORT, "no memory could be registered to receive into; see `ulimit -l`");
         }
     }
 }

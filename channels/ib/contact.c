@@ -90,10 +90,8 @@ static void ib_contacts_survey(struct ib_contacts *contacts)
     list_for_each(link, &contacts->ib->devices) {
         const struct ib_device *device = container_of(link, struct ib_device, link);
         unsigned first = own->ports.count;
-        size_t length = strlen(remarks);
         if (device->is_broken)
-            snprintf(remarks + length, sizeof contacts->remarks - length, "%s%s has failed", length ? "; " : "",
-                     device->context->device->name);
+            ib_remark(remarks, sizeof contacts->remarks, "%s has failed", device->context->device->name);
         else
             contacts->has_hope |=
                 ib_survey(contacts->ib->config, device->context, &own->ports, remarks, sizeof contacts->remarks);

@@ -3,16 +3,9 @@
 
 #include <errno.h>
 
-enum { IB_EVERY_PORT = 0 };
-
 static void ib_ports_fail(const struct ib_device *device, int port, const char *reason)
 {
-    list_for_each(item, &device->ib->links) {
-        struct ib_link *link = container_of(item, struct ib_link, link);
-        if (link->plan.device == device && link->state != IB_LINK_RETIRED &&
-            (port == IB_EVERY_PORT || link->port == port))
-            ib_link_fail(link, reason);
-    }
+    ib_links_fail(device, port, reason);
     ib_contacts_review(device->ib);
 }
 

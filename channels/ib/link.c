@@ -134,6 +134,14 @@ void ib_link_fail(struct ib_link *link, const char *reason)
     if (atomic_compare_exchange_strong(&link->fault, &none, reason)) ib_report(ib_of_link(link));
 }
 
+void ib_links_fail(const struct ib_device *device, int port, const char *reason)
+{
+    list_for_each(item, &device->ib->links) {
+        struct ib_link *link = container_of(item, struct ib_link, link);
+        if (link->plan.device == device && (port == IB_EVERY_PORT || link->port == port)) ib_link_fail(link, reason);
+    }
+}
+
 static void ib_link_add_news(struct ib_link *link, unsigned news) REQUIRES(IB_POLL_LOCK)
 {
     for (unsigned index = 0; index < link->path.pipe_count; index++) ib_pipe_add_news(&link->pipes[index], news);

@@ -52,7 +52,7 @@ struct ib_link {
     struct ib_pipe *pipes;
 };
 
-enum { IB_QUEUE_PAIRS_MAX = (PIPES_MAX - 1) * IB_QUEUES_MAX + 1 };
+enum { IB_EVERY_PORT = 0, IB_QUEUE_PAIRS_MAX = (PIPES_MAX - 1) * IB_QUEUES_MAX + 1 };
 
 /* Its queue pairs are in the state INIT, in the port's partition, and have their receives posted. Each has
  * the link as its context. NULL with error_set. */
@@ -63,6 +63,8 @@ struct ibv_qp *ib_link_queue_pair(const struct ib_link *link, unsigned index);
 void ib_link_greet(struct ib_link *link);
 /* Any thread. `reason` is a literal. If the host has the path, it learns of this through the pipes. */
 COLD void ib_link_fail(struct ib_link *link, const char *reason);
+/* Those on that port. Another thread may call it under the poll lock. */
+COLD void ib_links_fail(const struct ib_device *device, int port, const char *reason);
 /* Its queue pairs stop at once, and its memory goes later. Its owner hears no more. */
 void ib_link_destroy(struct ib_link *link);
 

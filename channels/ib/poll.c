@@ -51,21 +51,13 @@ static void ib_take_completion(struct ib_device *device, const struct ibv_wc *co
     ib_pipe_add_news(pipe, news);
 }
 
-void ib_device_fail_links(const struct ib_device *device, const char *reason)
-{
-    list_for_each(entry, &device->ib->links) {
-        struct ib_link *link = container_of(entry, struct ib_link, link);
-        if (link->plan.device == device) ib_link_fail(link, reason);
-    }
-}
-
 /* True if there may be more. */
 static bool ib_reap(struct ib_device *device, struct ibv_cq *queue, int most) REQUIRES(IB_POLL_LOCK)
 {
     struct ibv_wc completions[IB_REAP_BATCH];
     for (; most > 0; most -= IB_REAP_BATCH) {
         int count = ibv_poll_cq(queue, IB_REAP_BATCH, completions);
-        if (unlikely(count < 0)) ib_device_fail_links(device, "a completion queue could not be polled");
+        if (unlikely(count < 0)) ib_links_fail(device, IB_EVERY_PORT, "a completion queue could not be polled");
         for (int index = 0; index < count; index++) ib_take_completion(device, &completions[index]);
         if (count < IB_REAP_BATCH) return false;
     }

@@ -11,8 +11,6 @@
 size_t ib_poll(struct bypass *bypass, struct pipe_event *events, size_t capacity);
 /* Takes in all that has arrived by now, and keeps the news for the next poll. */
 void ib_reap_all(struct ib *ib) REQUIRES(IB_POLL_LOCK);
-/* Under the poll lock, or on the event thread. */
-COLD void ib_device_fail_links(const struct ib_device *device, const char *reason);
 /* Dropped unless the host has the path. */
 void ib_pipe_add_news(struct ib_pipe *pipe, unsigned news) REQUIRES(IB_POLL_LOCK);
 

@@ -17,8 +17,7 @@
 
 _Static_assert(sizeof(struct ib_port) == IB_NAME_SIZE + 56 + IB_GIDS_MAX * 40, "a port has no padding");
 
-/* Adds a clause to a list of them. */
-PRINTF_LIKE(3) static void ib_remark(char *remarks, size_t capacity, const char *format, ...)
+void ib_remark(char *remarks, size_t capacity, const char *format, ...)
 {
     if (!capacity) return;
     size_t used = strlen(remarks);

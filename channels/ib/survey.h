@@ -50,6 +50,8 @@ struct ib_pair {
 
 /* ---- survey.c ---- */
 
+/* Adds a clause to a list of them. */
+PRINTF_LIKE(3) void ib_remark(char *remarks, size_t capacity, const char *format, ...);
 /* Whether WEIR_IB_DEVICES and WEIR_IB_EXCLUDE could leave it a port. One that is ruled out is never opened. */
 bool ib_device_is_allowed(const struct ib_config *config, const char *name);
 /* Adds a device's usable ports as they are now. Says of each other one why not, after what is in `remarks`. False if

@@ -12,7 +12,7 @@ void trunk_lock(struct trunk *trunk)
         struct cargo *cargo = container_of(node, struct cargo, node);
         table_add(&trunk->cargoes, &cargo->entry, true, cargo->entry.number);
     }
-    if (!pending_is_empty(&trunk->loan_mail)) loans_read_mail(trunk);
+    loans_read_mail(trunk);
 }
 
 struct cargo *cargo_find(const struct trunk *trunk, bool is_sender, uint64_t id)

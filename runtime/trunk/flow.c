@@ -147,12 +147,17 @@ void flow_push(struct flow *flow)
     flow_unlock(flow);
 }
 
-void flow_tell(struct flow *flow, enum signal signal, uint64_t word)
+void flow_tell_words(struct flow *flow, enum signal signal, const uint64_t *words, size_t count)
 {
     flow_lock(flow);
-    flow_signal(flow, signal, &word, 1);
+    flow_signal(flow, signal, words, count);
     flow_write(flow);
     flow_unlock(flow);
+}
+
+void flow_tell(struct flow *flow, enum signal signal, uint64_t word)
+{
+    flow_tell_words(flow, signal, &word, 1);
 }
 
 void flow_tell_note(struct flow *flow, const void *note, size_t size)

@@ -13,7 +13,8 @@ void flow_signal(struct flow *flow, enum signal signal, const uint64_t *words, s
 /* Writes what the pipe will take. */
 void flow_write(struct flow *flow) REQUIRES(FLOW_LOCK);
 void flow_push(struct flow *flow);
-/* Sends a signal of one word now. */
+/* These send at once. */
+void flow_tell_words(struct flow *flow, enum signal signal, const uint64_t *words, size_t count);
 void flow_tell(struct flow *flow, enum signal signal, uint64_t word);
 void flow_tell_note(struct flow *flow, const void *note, size_t size);
 

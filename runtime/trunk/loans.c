@@ -12,15 +12,6 @@ static const struct bypass_ops *loan_ops(const struct strand *strand)
     return strand->network->bypass->ops;
 }
 
-static void loan_signal(struct trunk *trunk, enum signal signal, const uint64_t *words, size_t count)
-{
-    struct flow *flow = trunk_signals(trunk);
-    flow_lock(flow);
-    flow_signal(flow, signal, words, count);
-    flow_write(flow);
-    flow_unlock(flow);
-}
-
 static void loan_let_go(const struct strand *strand, struct loan *loan) REQUIRES(TRUNK_LOCK)
 {
     if (loan->pin) loan_ops(strand)->unpin(loan->pin);
@@ -80,7 +71,7 @@ bool loans_lend(struct strand *strand, struct cargo *cargo, size_t size)
     duct_count(&strand->ducts[PIPE_BULK], size);
     uint64_t words[] = {strand->facts.id, place, cargo->entry.number, cargo->epoch,
                         cargo->reach,     size,  lent.address,        lent.key};
-    loan_signal(cargo->trunk, SIGNAL_LEND, words, count_of(words));
+    flow_tell_words(trunk_signals(cargo->trunk), SIGNAL_LEND, words, count_of(words));
     return true;
 }
 
@@ -106,7 +97,7 @@ static void loan_call_in(struct strand *strand, struct loan *loan) REQUIRES(TRUN
 
 static void loan_repay(struct trunk *trunk, uint64_t path, uint64_t place)
 {
-    loan_signal(trunk, SIGNAL_REPAY, (uint64_t[]){path, place}, 2);
+    flow_tell_words(trunk_signals(trunk), SIGNAL_REPAY, (uint64_t[]){path, place}, 2);
 }
 
 static void loans_hear_lend(struct trunk *trunk, const char *frame) REQUIRES(TRUNK_LOCK)

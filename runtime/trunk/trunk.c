@@ -71,11 +71,10 @@ bool trunk_path_up(struct carrier_host *host, int number, struct path *path)
     return true;
 }
 
-static void trunk_end_bypass(struct trunk *trunk, const char *reason)
+static void trunk_close_open_strands(struct trunk *trunk, const char *reason)
 {
     for (unsigned index = 0; index < trunk->strand_count; index++)
         if (trunk->strands[index]->path) strand_close(trunk->strands[index], reason);
-    trunk->network->bypass->ops->forget(trunk->network->bypass, trunk->peer);
 }
 
 bool trunk_has_unanswered_sends(struct trunk *trunk)
@@ -103,7 +102,10 @@ void trunk_peer_lost(struct carrier_host *host, int number, weir_status_t status
         status = WEIR_ERR_UNREACHABLE;
         reason = no_way;
     }
-    if (trunk && network->bypass) trunk_end_bypass(trunk, reason);
+    if (trunk && network->bypass) {
+        trunk_close_open_strands(trunk, reason);
+        network->bypass->ops->forget(network->bypass, number);
+    }
     enum parting parting = status == WEIR_ERR_UNREACHABLE ? PARTING_UNREACHED : PARTING_FAILED;
     peer_goes_down(weir, number, trunk && trunk->has_closed ? PARTING_LEFT : parting, reason);
     if (!trunk) return;
@@ -127,8 +129,7 @@ void trunk_close_strands(struct trunk *trunk, const char *reason)
     /* All at once, so that nothing is sent again on the way. */
     for (unsigned index = 0; index < trunk->strand_count; index++) trunk->strands[index]->fault = STRAND_CLOSED_THERE;
     carrier->ops->drop(carrier, trunk->peer, reason);
-    for (unsigned index = 0; index < trunk->strand_count; index++)
-        if (trunk->strands[index]->path) strand_close(trunk->strands[index], reason);
+    trunk_close_open_strands(trunk, reason);
     trunk_release(trunk);
 }
 
